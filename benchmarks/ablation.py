@@ -14,9 +14,9 @@ import pianotrans
 from benchmarks.accuracy import EXCERPT_SEC, Datasets, evaluate_datasets, find_acoustic_datasets
 from benchmarks.tables import print_table
 from pianotrans import Performance, Piano
+from pianotrans.datasets.recordings import DatasetItem
 from pianotrans.decoding import decoders
 from pianotrans.decoding.features import ACTIVATIONS, compute_network_input
-from pianotrans.formats.datasets import DatasetItem
 from pianotrans.runtime.arrays import Matrix
 
 _COLUMNS = ("onset", "offset", "velocity", "frame")

@@ -21,13 +21,13 @@ import pianotrans
 from benchmarks.tables import average_rows, print_table
 from pianotrans import Performance
 from pianotrans.analysis.evaluation import compute_metric_scores
-from pianotrans.decoding.names import DecoderName
-from pianotrans.formats.datasets import (
+from pianotrans.datasets.recordings import (
     DatasetItem,
     find_recordings,
     get_maps_category,
     get_maps_piano,
 )
+from pianotrans.decoding.names import DecoderName
 from pianotrans.music.notes import is_pedal_down
 from pianotrans.pipeline.options import Options
 from pianotrans.templates.solvers import SolverName

@@ -32,9 +32,9 @@ from benchmarks.notation import (
 from benchmarks.rhythm_references import Reference, iter_asap
 from benchmarks.tables import average_rows, print_table
 from pianotrans.music.notes import crop_notes
-from pianotrans.notation.engraving import engrave
-from pianotrans.notation.musicxml import encode_musicxml
-from pianotrans.notation.rhythm import NoteRole, estimate_rhythm
+from pianotrans.notation.engraving.engraver import engrave
+from pianotrans.notation.printing.musicxml import encode_musicxml
+from pianotrans.notation.rhythm.estimation import NoteRole, estimate_rhythm
 
 TARGETS = {"value": 65.0, "staff": 92.0, "spelling": 96.0, "key": 86.0}
 TARGET_CPU_SEC, TARGET_HOUR_MEBIBYTES = 0.6, 800

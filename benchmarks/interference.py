@@ -33,7 +33,7 @@ from models.rendering.tones import extract_tones
 from pianotrans import Performance
 from pianotrans.audio.recording import open_recording
 from pianotrans.audio.spectrogram import SAMPLE_RATE
-from pianotrans.formats.datasets import find_recordings
+from pianotrans.datasets.recordings import find_recordings
 from pianotrans.runtime.arrays import Matrix
 
 EXCERPT_SEC = 20

@@ -28,7 +28,7 @@ from models.notation.corpus import load_corpus
 from models.rendering.examples import render_midi
 from pianotrans.audio.spectrogram import SAMPLE_RATE
 from pianotrans.music.notes import Notes, crop_notes
-from pianotrans.notation.rhythm import NoteRole, Rhythm, estimate_rhythm
+from pianotrans.notation.rhythm.estimation import NoteRole, Rhythm, estimate_rhythm
 
 TARGETS = {"beat": 80.0, "downbeat": 62.0, "rhythm": 75.0, "bar lines": 62.0}
 HINTED_TARGETS = {"beat": 88.0, "downbeat": 75.0, "rhythm": 80.0, "bar lines": 75.0}

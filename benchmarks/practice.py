@@ -16,8 +16,8 @@ import pianotrans
 from benchmarks.practice_takes import (
     PAUSE_SEC,
     AnnotatedPerformance,
+    inject_pitch_errors,
     load_annotated_performances,
-    plant_wrong_notes,
     splice_take,
 )
 from benchmarks.tables import average_rows, print_table
@@ -94,7 +94,7 @@ def measure_wrong_notes(
     counts = defaultdict(list)
     for index, item in enumerate(items):
         rng = np.random.default_rng(seed + index)
-        take, planted = plant_wrong_notes(item, rng, _WRONG_NOTE_TAKE_SEC)
+        take, planted = inject_pitch_errors(item, rng, _WRONG_NOTE_TAKE_SEC)
         counts["MIDI"].append(
             count_named_notes(pianotrans.align(take, item.score).mistakes, planted)
         )

@@ -77,7 +77,7 @@ def splice_take(
     return Performance(take, title="take"), bar_numbers
 
 
-def plant_wrong_notes(
+def inject_pitch_errors(
     item: AnnotatedPerformance, rng: np.random.Generator, end_sec: float
 ) -> tuple[Performance, list[tuple[float, int, int]]]:
     """Transpose random notes. Also return each one's onset, score pitch and performed pitch."""

@@ -13,7 +13,11 @@ from models.transcription.clip_storage import write_clips_in_background
 from models.transcription.network import BEST_WEIGHTS, blend_weights, load_weights
 from models.transcription.network_objective import NetworkObjective
 from models.transcription.review_objective import ReviewObjective
-from models.transcription.selection import keep_if_better, make_held_out_clips, ship_if_better
+from models.transcription.selection import (
+    export_best_checkpoint,
+    make_held_out_clips,
+    promote_checkpoint,
+)
 from models.transcription.self_training import write_labels
 from models.transcription.templates import build_templates
 from models.transcription.train import train_network
@@ -60,14 +64,14 @@ def keep_stage(work_directory: Path, clip_count: int = 100) -> None:
     """Replace the committed weights with the trained ones, if those are better."""
     stage = json.loads((work_directory / "stage.json").read_bytes())
     clips = make_held_out_clips(work_directory / "data", clip_count)
-    raise typer.Exit(0 if keep_if_better(work_directory / "weights.npz", stage, clips) else 1)
+    raise typer.Exit(0 if promote_checkpoint(work_directory / "weights.npz", stage, clips) else 1)
 
 
 @app.command("ship")
-def ship_weights(data_directory: Path, work_directory: Path, clip_count: int = 100) -> None:
+def export_weights(data_directory: Path, work_directory: Path, clip_count: int = 100) -> None:
     """Replace the shipped network with the committed weights, if those are better."""
     clips = make_held_out_clips(work_directory / "data", clip_count)
-    raise typer.Exit(0 if ship_if_better(clips, data_directory / "recordings") else 1)
+    raise typer.Exit(0 if export_best_checkpoint(clips, data_directory / "recordings") else 1)
 
 
 @app.command("templates")

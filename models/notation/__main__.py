@@ -7,8 +7,8 @@ from pathlib import Path
 from models.notation.corpus import load_corpus
 from models.notation.meter_training import train_meter_model
 from models.notation.training import train_network
-from pianotrans.notation.beat_network import MODEL_PATH
-from pianotrans.notation.periodicity import WEIGHTS_PATH
+from pianotrans.notation.rhythm.beat_network import MODEL_PATH
+from pianotrans.notation.rhythm.periodicity import WEIGHTS_PATH
 
 
 def main() -> None:

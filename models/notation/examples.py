@@ -12,8 +12,8 @@ from models.notation.arrangement import arrange_piece, rebar_piece
 from models.notation.corpus import Piece
 from models.notation.simulation import SimulatedPerformance, simulate_performance
 from models.notation.transcription_errors import add_transcription_errors
-from pianotrans.notation import beat_classes as classes
-from pianotrans.notation.beat_features import (
+from pianotrans.notation.rhythm import beat_classes as classes
+from pianotrans.notation.rhythm.beat_features import (
     OnsetGroups,
     compute_conditions,
     compute_features,

@@ -1,4 +1,4 @@
-"""Training of the perceptron in `pianotrans.notation.periodicity`."""
+"""Training of the perceptron in `pianotrans.notation.rhythm.periodicity`."""
 
 from pathlib import Path
 
@@ -17,9 +17,9 @@ from models.notation.examples import (
     get_meter_classes,
 )
 from models.notation.simulation import simulate_performance
-from pianotrans.notation.beat_classes import METERS, UNITS_PER_BEAT
-from pianotrans.notation.beat_features import group_onsets
-from pianotrans.notation.periodicity import RATIOS, Periodicity
+from pianotrans.notation.rhythm.beat_classes import METERS, UNITS_PER_BEAT
+from pianotrans.notation.rhythm.beat_features import group_onsets
+from pianotrans.notation.rhythm.periodicity import RATIOS, Periodicity
 
 EXCERPT_COUNT = 4500
 _HIDDEN_WIDTH = 48

@@ -8,7 +8,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from pianotrans.notation.beat_classes import CLASS_COUNTS
+from pianotrans.notation.rhythm.beat_classes import CLASS_COUNTS
 
 WIDTH = 128
 BLOCK_COUNT = 3

@@ -13,7 +13,7 @@ from models.notation.corpus import Piece
 from models.notation.examples import IGNORED, generate_batches
 from models.notation.network import BeatNetwork, export_network, import_network
 from models.optimization import Optimizer, Schedule
-from pianotrans.notation.beat_classes import CLASS_COUNTS
+from pianotrans.notation.rhythm.beat_classes import CLASS_COUNTS
 
 BATCH_SIZE = 16
 CROP_LENGTH = 256

@@ -61,7 +61,9 @@ def draw_events(rng: Generator, data_directory: Path, duration_sec: float) -> Ke
     rows = _vary_octaves(rng, rows)
     if source not in (*_CAPTURED_SOURCES, "isolated"):
         rows = _humanize(rng, rows, find_presses(controls))
-    return KeyEvents(_make_playable(rng, _vary_dynamics(rng, rows), duration_sec), controls)
+    return KeyEvents(
+        _enforce_key_constraints(rng, _vary_dynamics(rng, rows), duration_sec), controls
+    )
 
 
 @cache
@@ -139,7 +141,7 @@ def _vary_dynamics(rng: Generator, rows: NDArray) -> NDArray:
     return rows
 
 
-def _make_playable(rng: Generator, rows: NDArray, duration_sec: float) -> NDArray:
+def _enforce_key_constraints(rng: Generator, rows: NDArray, duration_sec: float) -> NDArray:
     """Keep the notes on the keyboard and in the clip, and release each key before its repeat."""
     rows = rows[np.isin(rows[:, PITCH], PITCHES) & (rows[:, ONSET] < duration_sec)]
     rows[:, ONSET] = np.maximum(rows[:, ONSET], 0)

@@ -18,7 +18,7 @@ from models.transcription.clips import Clip, make_real_clip, make_rendered_clip
 from pianotrans.decoding import evidence as ev
 from pianotrans.decoding.features import INPUT_ROWS, RESIDUAL
 from pianotrans.music.keyboard import KEY_COUNT
-from pianotrans.runtime.outputs import open_atomic
+from pianotrans.outputs.writing import open_atomic
 from pianotrans.runtime.workers import count_available_cores
 
 UNKNOWN = 255  # The code of a target that is NaN.

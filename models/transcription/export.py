@@ -18,7 +18,7 @@ from models.transcription.trunk import CONTEXT_FRAMES
 from pianotrans.decoding.evidence import DecoderParameters
 from pianotrans.decoding.features import INPUT_ROWS, STRIDE
 from pianotrans.decoding.learned import MODEL_FILES, PARAMETERS_FILE, Draft
-from pianotrans.runtime.outputs import write_atomic
+from pianotrans.outputs.writing import write_atomic
 
 _DRAFT_NAMES = list(Draft._fields)
 _EXAMPLE_FEATURES = torch.zeros(1, INPUT_ROWS, 16 * STRIDE)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from models.transcription.peaks import Peaks
 from models.transcription.review import Review
 from models.transcription.trunk import Trunk
-from pianotrans.runtime.outputs import open_atomic
+from pianotrans.outputs.writing import open_atomic
 
 BEST_WEIGHTS = Path(__file__).with_name("weights.npz")
 

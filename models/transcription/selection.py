@@ -33,7 +33,7 @@ def make_held_out_clips(data_directory: Path, clip_count: int) -> list[Clip]:
     return [make_rendered_clip(rng, data_directory, held_out=True) for rng in rngs]
 
 
-def keep_if_better(weights_path: Path, stage: dict, clips: list[Clip]) -> bool:
+def promote_checkpoint(weights_path: Path, stage: dict, clips: list[Clip]) -> bool:
     """Replace the committed weights if the new ones have a higher onset F1 on `clips`.
 
     Args:
@@ -51,7 +51,7 @@ def keep_if_better(weights_path: Path, stage: dict, clips: list[Clip]) -> bool:
     return f1 > committed_f1
 
 
-def ship_if_better(clips: list[Clip], recordings_directory: Path) -> bool:
+def export_best_checkpoint(clips: list[Clip], recordings_directory: Path) -> bool:
     """Export the committed weights to the package, if they beat the shipped network on `clips`.
 
     Those have other sounds in them. On the recordings of a piano alone, they must be level.

@@ -9,8 +9,8 @@ from lxml import etree
 from pianotrans.alignment.mistake_text import format_mistake_counts
 from pianotrans.alignment.mistakes import Mistakes
 from pianotrans.alignment.unfolding import UnfoldedScore
-from pianotrans.notation.implied_elements import add_implied_elements
-from pianotrans.notation.rendering import PAGE_HEIGHT_MM, render_musicxml
+from pianotrans.notation.printing.implied_elements import add_implied_elements
+from pianotrans.notation.printing.rendering import PAGE_HEIGHT_MM, render_musicxml
 
 # The colour, the label and the legend entry of each type. Labels alone suffice in monochrome.
 _STYLES = {

@@ -26,11 +26,11 @@ from pianotrans.formats.tables import encode_table_csv
 from pianotrans.music.notes import Notes
 from pianotrans.music.score import Score
 from pianotrans.music.spelling import Key
+from pianotrans.outputs.writing import PathLike
 from pianotrans.pipeline.options import Options
 from pianotrans.pipeline.score_guidance import align_candidates
 from pianotrans.plots import render_figure_html, save_figure
 from pianotrans.runtime.errors import PianotransError
-from pianotrans.runtime.outputs import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -140,8 +140,8 @@ class Alignment:
     def _encode_pdf(self) -> bytes:
         from pianotrans.alignment.marked_score import render_marked_pages
         from pianotrans.formats.musicxml import read_musicxml_text
-        from pianotrans.notation.musicxml import sanitize_title
-        from pianotrans.notation.pdf import convert_pages_to_pdf
+        from pianotrans.notation.printing.musicxml import sanitize_title
+        from pianotrans.notation.printing.pdf import convert_pages_to_pdf
 
         musicxml = read_musicxml_text(check_markable_score(self.score.path))
         title = sanitize_title(": ".join(filter(None, [self.score.title, self.performance.title])))

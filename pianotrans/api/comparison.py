@@ -20,9 +20,9 @@ from pianotrans.formats.score import load_score
 from pianotrans.formats.tables import encode_table_csv
 from pianotrans.music.score import Score
 from pianotrans.music.tables import make_table
+from pianotrans.outputs.writing import PathLike
 from pianotrans.plots import render_figure_html, save_figure
 from pianotrans.runtime.errors import PianotransError
-from pianotrans.runtime.outputs import PathLike
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 
 if TYPE_CHECKING:

@@ -14,11 +14,11 @@ from pianotrans.audio.sources import Source, check_start, get_source_name
 from pianotrans.audio.spectrogram import FRAME_RATE, LONG
 from pianotrans.formats.loading import get_title
 from pianotrans.music.spelling import format_pitch
+from pianotrans.outputs.writing import PathLike, check_output, check_suffix, write_atomic
 from pianotrans.pipeline.decomposition import decompose_recording
 from pianotrans.pipeline.options import Options
 from pianotrans.runtime.arrays import Matrix
 from pianotrans.runtime.errors import PianotransError
-from pianotrans.runtime.outputs import PathLike, check_output, check_suffix, write_atomic
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 from pianotrans.runtime.validation import (
     check_choice,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pianotrans.analysis.evaluation import SCORE_NAMES
 from pianotrans.api.pair_evaluation import add_midi_scores, compare_performances, describe_coverage
 from pianotrans.api.performance import load
-from pianotrans.formats.note_directories import pair_note_files
+from pianotrans.datasets.note_directories import pair_note_files
 from pianotrans.music.tables import make_table
 from pianotrans.runtime.errors import PianotransError, emit_warning
 from pianotrans.runtime.progress import ProgressCallback

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pianotrans.api.transcription import transcribe
-from pianotrans.formats.datasets import DatasetItem, collect_dataset_items
+from pianotrans.datasets.recordings import DatasetItem, collect_dataset_items
+from pianotrans.outputs.writing import PathLike
 from pianotrans.pipeline.learning import (
     ProfileStatistics,
     collect_statistics,
@@ -13,7 +14,6 @@ from pianotrans.pipeline.learning import (
 )
 from pianotrans.pipeline.velocity_learning import LevelErrors, fit_key_offsets, measure_level_errors
 from pianotrans.runtime.errors import PianotransError
-from pianotrans.runtime.outputs import PathLike
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 from pianotrans.templates.piano import Piano
 

@@ -16,14 +16,14 @@ from pianotrans.formats.tables import encode_table_csv
 from pianotrans.music.spelling import parse_key
 from pianotrans.music.tempo_map import MetricGrid
 from pianotrans.notation import tables
-from pianotrans.notation.engraving import Engraving, engrave, engrave_silence
-from pianotrans.notation.hand_tracks import find_track_staves
+from pianotrans.notation.engraving.engraver import Engraving, engrave, engrave_silence
+from pianotrans.notation.engraving.hand_tracks import find_track_staves
 from pianotrans.notation.meter import parse_time_signature
-from pianotrans.notation.musicxml import compress_musicxml, encode_musicxml, sanitize_title
-from pianotrans.notation.quantized_onsets import RhythmHints
-from pianotrans.notation.rhythm import Rhythm, estimate_rhythm
+from pianotrans.notation.printing.musicxml import compress_musicxml, encode_musicxml, sanitize_title
+from pianotrans.notation.rhythm.estimation import Rhythm, estimate_rhythm
+from pianotrans.notation.rhythm.quantized_onsets import RhythmHints
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import emit_warning
-from pianotrans.runtime.outputs import PathLike
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 
 
@@ -182,7 +182,7 @@ def _read_source_midi(performance: Performance) -> MidiContent | None:
 
 
 def _render_pages(notation: Notation, progress: ProgressCallback) -> Iterator[str]:
-    from pianotrans.notation.rendering import render_pages
+    from pianotrans.notation.printing.rendering import render_pages
 
     return render_pages(notation.engraving.measures, notation.title, progress)
 
@@ -192,13 +192,13 @@ def _encode_musicxml(notation: Notation, _: ProgressCallback) -> bytes:
 
 
 def _encode_pdf(notation: Notation, progress: ProgressCallback) -> bytes:
-    from pianotrans.notation.pdf import convert_pages_to_pdf
+    from pianotrans.notation.printing.pdf import convert_pages_to_pdf
 
     return convert_pages_to_pdf(_render_pages(notation, progress), sanitize_title(notation.title))
 
 
 def _encode_svg(notation: Notation, progress: ProgressCallback) -> bytes:
-    from pianotrans.notation.rendering import join_pages
+    from pianotrans.notation.printing.rendering import join_pages
 
     return join_pages(_render_pages(notation, progress))
 

@@ -10,9 +10,9 @@ import numpy as np
 from pianotrans.analysis.evaluation import Evaluation, evaluate_sequences, match_notes
 from pianotrans.api.performance import Performance, load
 from pianotrans.formats.loading import MIDI_SUFFIXES
-from pianotrans.formats.signature import read_signature
+from pianotrans.outputs.signature import read_signature
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, emit_warning
-from pianotrans.runtime.outputs import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

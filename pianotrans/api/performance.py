@@ -15,12 +15,12 @@ from pianotrans.api.saving import save_performance
 from pianotrans.api.source_recording import AudioClip, Factors, SourceRecording
 from pianotrans.formats.loading import is_note_file, load_note_sequence, widen_pitch_range
 from pianotrans.formats.note_objects import convert_note_object, is_note_object
-from pianotrans.formats.signature import Provenance, compute_sequence_checksum, read_signature
 from pianotrans.music.notes import MAX_DURATION_SEC, make_sounding_roll
 from pianotrans.music.sequence import NoteSequence
 from pianotrans.music.tempo import DEFAULT_BPM
+from pianotrans.outputs.signature import Provenance, compute_sequence_checksum, read_signature
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, import_optional
-from pianotrans.runtime.outputs import PathLike
 from pianotrans.runtime.paths import make_absolute
 from pianotrans.runtime.validation import check_range, validate_time_range
 

@@ -8,11 +8,11 @@ from pianotrans.formats import tables
 from pianotrans.formats.json_notes import encode_json
 from pianotrans.formats.loading import MIDI_SUFFIXES
 from pianotrans.formats.midi import encode_midi
-from pianotrans.formats.signature import is_transcription_of, make_signature_comment, sign_content
 from pianotrans.music.tempo import BPM_RANGE
 from pianotrans.music.tempo_map import MetricGrid
+from pianotrans.outputs.signature import is_transcription_of, make_signature_comment, sign_content
+from pianotrans.outputs.writing import PathLike, check_suffix, write_default_output, write_outputs
 from pianotrans.runtime.errors import PianotransError
-from pianotrans.runtime.outputs import PathLike, check_suffix, write_default_output, write_outputs
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 from pianotrans.runtime.validation import check_range
 
@@ -104,7 +104,10 @@ def save_performance(
 
 
 def save_default_midi(
-    performance: "Performance", path: Path, bpm: float | MetricGrid, is_own: bool | None = None
+    performance: "Performance",
+    path: Path,
+    bpm: float | MetricGrid,
+    is_own: bool | None = None,
 ) -> None:
     """Write a transcription to `path`, whose name pianotrans chose, without losing another file.
 

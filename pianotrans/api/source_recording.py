@@ -19,6 +19,7 @@ from pianotrans.audio.sources import Source, get_source_name
 from pianotrans.audio.spectrogram import FRAME_RATE, ROW_HZ, SAMPLE_RATE
 from pianotrans.music.keyboard import A4_HZ
 from pianotrans.music.notes import Notes
+from pianotrans.outputs.writing import PathLike, check_output, check_suffix, write_atomic
 from pianotrans.pipeline.sections import (
     find_dominant_section,
     map_section_blocks,
@@ -28,7 +29,6 @@ from pianotrans.pipeline.sections import (
 from pianotrans.pipeline.transcription import RecordingAnalysis
 from pianotrans.runtime.arrays import Matrix
 from pianotrans.runtime.errors import PianotransError, collect_warnings, wrap_file_errors
-from pianotrans.runtime.outputs import PathLike, check_output, check_suffix, write_atomic
 from pianotrans.templates.activations import Factorization
 from pianotrans.templates.matching import UNPITCHED
 from pianotrans.templates.piano import COLUMN_PITCHES, UNPITCHED_COLUMNS

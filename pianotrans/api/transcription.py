@@ -8,8 +8,8 @@ from pianotrans.api.source_recording import SourceRecording, get_source_fingerpr
 from pianotrans.api.sources import check_source, get_source_paths
 from pianotrans.audio.sources import Source
 from pianotrans.formats.loading import get_title
-from pianotrans.formats.signature import compute_recording_id
 from pianotrans.music.keyboard import A4_HZ
+from pianotrans.outputs.signature import compute_recording_id
 from pianotrans.pipeline.options import Options
 from pianotrans.pipeline.transcription import run_pipeline
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress

@@ -96,13 +96,15 @@ def inspect_container(file: BinaryIO) -> ContainerStatus:
     header = _read_at(file, 0, 256)
     magic = header[:4]
     if magic == b"RIFF" and header[8:12] == b"AVI ":
-        return ContainerStatus(_exceeds(int.from_bytes(header[4:8], "little"), file_size))
+        return ContainerStatus(
+            _is_size_overstated(int.from_bytes(header[4:8], "little"), file_size)
+        )
     if magic in _CHUNK_FORMATS:
         return _inspect_chunks(file, file_size, header)
     if magic == b".snd":
         data_offset, data_size = int.from_bytes(header[4:8]), int.from_bytes(header[8:12])
         patch = None if data_size else HeaderPatch(8, b"\xff" * 4)  # The value for "unknown".
-        return ContainerStatus(_exceeds(data_size, file_size - data_offset), patch)
+        return ContainerStatus(_is_size_overstated(data_size, file_size - data_offset), patch)
     if magic == b"OggS":
         return ContainerStatus(_is_ogg_truncated(file, file_size))
     if magic == b"\x1a\x45\xdf\xa3":
@@ -126,7 +128,7 @@ def _read_at(file: BinaryIO, offset: int, byte_count: int) -> bytes:
     return file.read(byte_count)
 
 
-def _exceeds(stated_size: int, available_size: int) -> bool:
+def _is_size_overstated(stated_size: int, available_size: int) -> bool:
     is_placeholder = any(stated_size in sizes for sizes in _PLACEHOLDER_SIZES)
     return stated_size > available_size and not is_placeholder
 
@@ -156,7 +158,7 @@ def _inspect_chunks(file: BinaryIO, file_size: int, header: bytes) -> ContainerS
         field_offset, field_bytes = _RF64_DATA_SIZE_OFFSET, 8
         stated_size = int.from_bytes(header[field_offset:][:field_bytes], "little")
     if available_size - stated_size < (_MIN_UNLISTED_BYTES if stated_size else 1):
-        return ContainerStatus(_exceeds(stated_size, available_size))
+        return ContainerStatus(_is_size_overstated(stated_size, available_size))
     # Some writers omit the padding after a chunk of odd size.
     offsets = {
         audio.start + stated_size + padding for padding in (0, -stated_size % layout.alignment)

@@ -17,9 +17,9 @@ from pianotrans.batch.records import is_job_finished
 from pianotrans.batch.results import BatchResult, write_results
 from pianotrans.batch.settings import BatchSettings
 from pianotrans.music.tempo import BPM_RANGE, DEFAULT_BPM
+from pianotrans.outputs.writing import PathLike
 from pianotrans.pipeline.options import Options
 from pianotrans.runtime.errors import PianotransError, emit_warning
-from pianotrans.runtime.outputs import PathLike
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 from pianotrans.runtime.validation import check_count, check_range
 from pianotrans.templates.piano import resolve_piano

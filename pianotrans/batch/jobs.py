@@ -11,11 +11,11 @@ from pathlib import Path
 from pianotrans.batch.installation import compute_sha256
 from pianotrans.batch.output_directory import RUN_LEVEL_FILES, STATE_DIRECTORY
 from pianotrans.batch.settings import BatchSettings
-from pianotrans.formats import datasets
-from pianotrans.formats.datasets import DatasetItem
-from pianotrans.formats.signature import read_signature
+from pianotrans.datasets import recordings as datasets
+from pianotrans.datasets.recordings import DatasetItem
+from pianotrans.outputs.signature import read_signature
+from pianotrans.outputs.writing import strip_kept_suffix
 from pianotrans.runtime.errors import PianotransError
-from pianotrans.runtime.outputs import strip_kept_suffix
 from pianotrans.runtime.paths import make_absolute
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pianotrans.batch.installation import compute_file_sha256, compute_sha256
 from pianotrans.batch.settings import BatchSettings
-from pianotrans.runtime.errors import PianotransError, wrap_file_errors
-from pianotrans.runtime.outputs import (
+from pianotrans.outputs.partial_files import remove_abandoned_files
+from pianotrans.outputs.writing import (
     remove_default_output,
     write_default_output,
     write_state_file,
 )
-from pianotrans.runtime.partial_files import remove_abandoned_files
+from pianotrans.runtime.errors import PianotransError, wrap_file_errors
 
 FORMAT_VERSION = 1
 STATE_DIRECTORY = ".pianotrans"

@@ -19,9 +19,9 @@ from pianotrans.batch.installation import compute_file_sha256, describe_installa
 from pianotrans.batch.jobs import Job
 from pianotrans.batch.scoring import compute_scores
 from pianotrans.decoding.decoders import load_decoder
+from pianotrans.outputs.writing import check_writable, write_state_file
 from pianotrans.pipeline.options import Options
 from pianotrans.runtime.errors import PianotransError, collect_warnings, wrap_file_errors
-from pianotrans.runtime.outputs import check_writable, write_state_file
 
 
 class JobResult(NamedTuple):
@@ -97,8 +97,8 @@ def _transcribe_job(job: Job, thread_count: int, warnings: list[str]) -> tuple[d
     performance = transcribe(audio, threads=thread_count, **vars(settings.options))
     run_time_sec = time.perf_counter() - start_time
     warning_text = "; ".join(warnings).replace(str(audio), job.name)
-    is_own = _is_result_of_audio(job, record["audio_sha256"])
-    save_default_midi(performance, job.midi_path, settings.bpm, is_own)
+    is_unmodified_output = _is_result_of_audio(job, record["audio_sha256"])
+    save_default_midi(performance, job.midi_path, settings.bpm, is_unmodified_output)
     record |= {
         "settings": settings.description,
         "midi_sha256": compute_file_sha256(job.midi_path),

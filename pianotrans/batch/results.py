@@ -14,7 +14,7 @@ from pianotrans.batch import output_directory as layout
 from pianotrans.batch.jobs import Job
 from pianotrans.batch.output_directory import OutputDirectory
 from pianotrans.batch.records import read_record
-from pianotrans.formats.datasets import get_maps_category, get_maps_piano
+from pianotrans.datasets.recordings import get_maps_category, get_maps_piano
 from pianotrans.formats.tables import encode_csv
 from pianotrans.plots import save_figure
 from pianotrans.runtime.errors import PianotransError

@@ -10,7 +10,7 @@ from pianotrans.api.pair_evaluation import add_midi_scores, compare_performances
 from pianotrans.api.performance import Performance, load
 from pianotrans.api.transcription import transcribe
 from pianotrans.batch.jobs import Job
-from pianotrans.formats.datasets import has_same_text_columns
+from pianotrans.datasets.recordings import has_same_text_columns
 from pianotrans.music.notes import Notes
 from pianotrans.pipeline.options import Options
 from pianotrans.runtime.errors import collect_warnings, emit_warning

@@ -6,8 +6,8 @@ from click import argument, command
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_message
-from pianotrans.runtime.file_kinds import FileKind
-from pianotrans.runtime.outputs import write_default_output
+from pianotrans.outputs.file_kinds import FileKind
+from pianotrans.outputs.writing import write_default_output
 
 _OUTPUT_HELP = (
     "Write .csv (notes), .bars.csv, .beats.csv, .extra.csv, .mistakes.csv, .pdf (the score with "
@@ -54,7 +54,7 @@ def align(
         result.save(*outputs)
         if default_output:  # CSV has no signature, so an existing file that differs is kept.
             content = ALIGNMENT_ENCODERS[".csv"](result)
-            write_default_output(default_output, content, is_own=lambda path: False)
+            write_default_output(default_output, content, is_unmodified_output=lambda path: False)
         if plot:
             result.plot(plot)
         if report:

@@ -5,7 +5,7 @@ from click import BadParameter, argument, command, option
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_message, print_table
-from pianotrans.runtime.file_kinds import FileKind
+from pianotrans.outputs.file_kinds import FileKind
 
 
 @command

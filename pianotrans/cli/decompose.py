@@ -7,7 +7,7 @@ from click import command, option
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_table
-from pianotrans.runtime.file_kinds import FileKind
+from pianotrans.outputs.file_kinds import FileKind
 
 
 @command

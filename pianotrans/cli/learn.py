@@ -5,9 +5,9 @@ from click import argument, command
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_message
+from pianotrans.outputs.file_kinds import SUFFIX_KINDS, FileKind
+from pianotrans.outputs.writing import check_output, find_suffix
 from pianotrans.runtime.errors import PianotransError
-from pianotrans.runtime.file_kinds import SUFFIX_KINDS, FileKind
-from pianotrans.runtime.outputs import check_output, find_suffix
 
 
 @command

@@ -9,15 +9,15 @@ from click import Choice, argument, option
 
 from pianotrans.decoding.names import DecoderName
 from pianotrans.music.dynamics import DynamicMark
-from pianotrans.pipeline.options import Options
-from pianotrans.runtime.file_kinds import FileKind
-from pianotrans.runtime.outputs import (
+from pianotrans.outputs.file_kinds import FileKind
+from pianotrans.outputs.writing import (
     PLOT_SUFFIXES,
     REPORT_SUFFIXES,
     check_output,
     check_suffix,
     check_writable,
 )
+from pianotrans.pipeline.options import Options
 from pianotrans.templates.solvers import SolverName
 
 PATH = click.Path(readable=False, path_type=Path)  # The readers and writers report file errors.

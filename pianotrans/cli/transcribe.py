@@ -9,7 +9,7 @@ from pianotrans.cli import parameters as shared
 from pianotrans.cli.notate import print_assumptions
 from pianotrans.cli.terminal import ProgressBar, print_message
 from pianotrans.music.tempo import DEFAULT_BPM
-from pianotrans.runtime.file_kinds import FileKind
+from pianotrans.outputs.file_kinds import FileKind
 
 _OUTPUT_HELP = (
     "Write .mid, .csv, .json, .txt (MAPS) or .lab (labels); sheet music as .pdf, .svg, .musicxml "

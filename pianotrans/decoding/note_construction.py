@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from pianotrans.audio.spectrogram import FRAME_RATE
 from pianotrans.decoding.candidates import Candidates
-from pianotrans.decoding.pedal import remove_doubtful_presses
+from pianotrans.decoding.pedal import remove_low_confidence_presses
 from pianotrans.decoding.releases import select_releases
 from pianotrans.decoding.velocity import VelocityCalibration, estimate_velocities
 from pianotrans.music.keyboard import LOWEST_PITCH
@@ -28,4 +28,4 @@ def build_notes(
     velocity = estimate_velocities(peaks, calibration)
     pitch = peaks["key"] + LOWEST_PITCH
     notes = make_notes(onset_sec, release_sec, pitch, velocity, peaks["confidence"], pedal)
-    return remove_doubtful_presses(notes, pedal, certain_pedal_sec)
+    return remove_low_confidence_presses(notes, pedal, certain_pedal_sec)

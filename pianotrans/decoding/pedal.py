@@ -34,7 +34,7 @@ def decode_pedal(logits: Matrix, initial_margin: float) -> tuple[NDArray[np.bool
     return margins[np.minimum.accumulate(fixed_frames[::-1])[::-1]] > 0, margins
 
 
-def remove_doubtful_presses(
+def remove_low_confidence_presses(
     notes: Notes, pedal: Pedal, certain_sec: NDArray
 ) -> tuple[Notes, Pedal]:
     """Replace each press that is very short, or uncertain under one note, by holding the keys.

@@ -11,7 +11,7 @@ from pianotrans.faces.images import load_faces
 from pianotrans.nmf import Fit, factorize
 from pianotrans.nmf.solvers import get_solver
 from pianotrans.nmf.validation import validate_matrix
-from pianotrans.runtime.outputs import PathLike
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 from pianotrans.runtime.validation import check_count
 

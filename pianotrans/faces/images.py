@@ -8,8 +8,8 @@ from zlib import error as ZlibError
 import numpy as np
 from numpy.typing import NDArray
 
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, wrap_file_errors
-from pianotrans.runtime.outputs import PathLike
 
 MAX_PIXELS = 500_000_000
 _SUFFIXES = (".pgm", ".png")

@@ -9,8 +9,8 @@ from pianotrans.music.controls import CONTROL_DTYPE
 from pianotrans.music.notes import MAX_DURATION_SEC, NOTE_DTYPE, PEDAL_DTYPE
 from pianotrans.music.sequence import NoteSequence
 from pianotrans.music.validation import validate_controls, validate_notes, validate_pedal
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, wrap_file_errors
-from pianotrans.runtime.outputs import PathLike
 
 FORMAT_VERSION = 1
 _REQUIRED_KEYS = ("title", "tuning_hz", "start_sec", "end_sec", "notes", "pedal")

@@ -9,8 +9,8 @@ from pianotrans.formats.json_notes import load_json
 from pianotrans.formats.match_reader import load_match
 from pianotrans.formats.midi import load_midi
 from pianotrans.music.sequence import NoteSequence
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, check_file_size, wrap_file_errors
-from pianotrans.runtime.outputs import PathLike
 
 MIDI_SUFFIXES = (".mid", ".midi")
 TABLE_SUFFIXES = (".txt", ".csv", ".tsv")

@@ -7,8 +7,8 @@ from pianotrans.formats.note_objects import merge_tracks
 from pianotrans.music.controls import SOFT, SUSTAIN
 from pianotrans.music.sequence import NoteSequence
 from pianotrans.music.spelling import SpelledPitch
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, wrap_file_errors
-from pianotrans.runtime.outputs import PathLike
 
 _TERM_PATTERN = re.compile(r"(?:^|-)(note|sustain|soft)\((.*)")
 _CONTROLLERS = {"sustain": SUSTAIN, "soft": SOFT}

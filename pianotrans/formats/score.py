@@ -14,12 +14,12 @@ from pianotrans.formats.midi import read_midi
 from pianotrans.formats.musicxml import read_musicxml
 from pianotrans.music.score import BAR_DTYPE, SCORE_NOTE_DTYPE, Score
 from pianotrans.music.spelling import C_MAJOR, spell_pitch
+from pianotrans.outputs.writing import PathLike, check_suffix
 from pianotrans.runtime.errors import (
     PianotransError,
     check_file_size,
     wrap_file_errors,
 )
-from pianotrans.runtime.outputs import PathLike, check_suffix
 from pianotrans.runtime.paths import make_absolute
 
 SCORE_SUFFIXES = (".musicxml", ".xml", ".mxl", *MIDI_SUFFIXES)

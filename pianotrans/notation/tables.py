@@ -10,10 +10,10 @@ from pianotrans.music.spelling import SpelledPitch
 from pianotrans.music.tables import make_table
 from pianotrans.music.tempo import DEFAULT_BPM
 from pianotrans.music.tempo_map import MetricGrid, TempoMap
-from pianotrans.notation.engraving import Engraving
+from pianotrans.notation.engraving.engraver import Engraving
+from pianotrans.notation.engraving.score import Measure
 from pianotrans.notation.meter import TICKS_PER_QUARTER
-from pianotrans.notation.rhythm import BEAT_DTYPE, NoteRole, Rhythm
-from pianotrans.notation.score import Measure
+from pianotrans.notation.rhythm.estimation import BEAT_DTYPE, NoteRole, Rhythm
 
 _ORNAMENT_NAMES = {NoteRole.GRACE: "grace", NoteRole.TRILL_MAIN: "trill", NoteRole.TRILL: "trill"}
 

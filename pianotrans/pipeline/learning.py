@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pianotrans.analysis.evaluation import estimate_lag
 from pianotrans.audio.recording import Recording
 from pianotrans.audio.spectrogram import FRAME_RATE, compute_band_magnitudes
-from pianotrans.formats.datasets import DatasetItem, get_isolated_pitch, has_same_text_columns
+from pianotrans.datasets.recordings import DatasetItem, get_isolated_pitch, has_same_text_columns
 from pianotrans.music.keyboard import KEY_COUNT, LOWEST_PITCH, PITCHES
 from pianotrans.music.notes import Notes, make_notes, make_sounding_roll
 from pianotrans.music.sequence import NoteSequence

@@ -38,8 +38,13 @@ def measure_level_errors(analysis: RecordingAnalysis, known_notes: Notes) -> Lev
     notes, _ = analysis.build_notes(analysis.is_accepted)
     true, found = match_notes(known_notes, notes)
     velocity = known_notes["velocity"][true]
-    is_own = np.array_equal(velocity, notes["velocity"][found])
-    if len(true) >= _MIN_NOTE_COUNT and velocity.all() and np.ptp(velocity) and not is_own:
+    is_self_labelled = np.array_equal(velocity, notes["velocity"][found])
+    if (
+        len(true) >= _MIN_NOTE_COUNT
+        and velocity.all()
+        and np.ptp(velocity)
+        and not is_self_labelled
+    ):
         true_db = velocity_to_db(velocity)
         if np.corrcoef(true_db, level_db[found])[0, 1] > _MIN_CORRELATION:
             return _compare_levels(peaks["key"][found], level_db[found], true_db)

@@ -6,7 +6,7 @@ import io
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from pianotrans.runtime.outputs import (
+from pianotrans.outputs.writing import (
     PLOT_SUFFIXES,
     PathLike,
     check_output,

@@ -2,15 +2,15 @@
 
 from pianotrans.api.alignment import Alignment
 from pianotrans.api.performance import Performance
-from pianotrans.report.content import build_page_content
-from pianotrans.report.template import render_page
-from pianotrans.runtime.outputs import (
+from pianotrans.outputs.writing import (
     REPORT_SUFFIXES,
     PathLike,
     check_output,
     check_suffix,
     write_atomic,
 )
+from pianotrans.report.content import build_page_content
+from pianotrans.report.template import render_page
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 
 

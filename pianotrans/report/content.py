@@ -14,11 +14,11 @@ from pianotrans.api.source_recording import SourceRecording, get_frame_range
 from pianotrans.formats.json_notes import make_json_header
 from pianotrans.formats.midi.ticks import TICKS_PER_QUARTER
 from pianotrans.formats.midi.writer import resolve_controls
-from pianotrans.formats.signature import make_signature_comment
 from pianotrans.music.keyboard import A4_HZ
 from pianotrans.music.notes import sort_notes
 from pianotrans.music.spelling import name_piano_key
 from pianotrans.music.tempo import DEFAULT_BPM
+from pianotrans.outputs.signature import make_signature_comment
 from pianotrans.report import annotations, charts, evidence
 from pianotrans.report.annotations import format_location, typeset_accidentals
 from pianotrans.report.audio import MP3_DELAY_SEC, compute_partial_amplitudes, encode_mp3

@@ -11,9 +11,9 @@ import numpy as np
 
 from pianotrans.audio.spectrogram import ROW_COUNT
 from pianotrans.music.keyboard import A4_HZ, KEY_COUNT, PITCHES
+from pianotrans.outputs.writing import open_atomic
 from pianotrans.runtime.arrays import Matrix
 from pianotrans.runtime.errors import PianotransError, check_file_size, wrap_file_errors
-from pianotrans.runtime.outputs import open_atomic
 
 # V is the magnitude to this power, so that soft notes and high partials affect the fit.
 COMPRESSION = 0.6

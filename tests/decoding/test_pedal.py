@@ -1,6 +1,6 @@
 import numpy as np
 
-from pianotrans.decoding.pedal import decode_pedal, remove_doubtful_presses
+from pianotrans.decoding.pedal import decode_pedal, remove_low_confidence_presses
 from pianotrans.music.notes import make_notes, make_pedal
 
 
@@ -23,7 +23,7 @@ def test_forward_margin_continues_the_path_in_the_next_window():
 def test_uncertain_press_under_one_note_becomes_a_held_key():
     pedal = make_pedal([0.2, 2.2, 4.2], [1, 3, 5])
     notes = make_notes([0, 2, 4, 4.3], [0.5, 2.5, 4.5, 4.6], [60, 60, 60, 64], pedal=pedal)
-    notes, pedal = remove_doubtful_presses(notes, pedal, np.array([2.4]))
+    notes, pedal = remove_low_confidence_presses(notes, pedal, np.array([2.4]))
     assert pedal.tolist() == [(2.2, 3), (4.2, 5)]
     np.testing.assert_allclose(notes["duration_sec"], [1, 0.5, 0.5, 0.3])
     np.testing.assert_allclose(notes["sounding_sec"], [1, 1, 1, 0.7])

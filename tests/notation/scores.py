@@ -8,9 +8,9 @@ import numpy as np
 
 from pianotrans.music.notes import make_notes, make_pedal
 from pianotrans.music.tempo_map import MetricGrid, TempoMap
-from pianotrans.notation.engraving import engrave
-from pianotrans.notation.musicxml import encode_musicxml
-from pianotrans.notation.rhythm import estimate_rhythm
+from pianotrans.notation.engraving.engraver import engrave
+from pianotrans.notation.printing.musicxml import encode_musicxml
+from pianotrans.notation.rhythm.estimation import estimate_rhythm
 
 TYPE_NAMES = "breve whole half quarter eighth 16th 32nd 64th 128th".split()
 

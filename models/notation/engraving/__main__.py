@@ -11,7 +11,7 @@ import typer
 
 from models.notation.engraving.dataset import load_pieces
 from models.notation.engraving.training import SCHEDULES, train_network
-from pianotrans.notation.engraving_networks import WEIGHTS_PATH
+from pianotrans.notation.engraving.networks import WEIGHTS_PATH
 
 
 def build_weights(

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from models.notation.engraving.dataset import Piece
 from models.notation.engraving.simulation import simulate_playing
-from pianotrans.notation import durations
-from pianotrans.notation.key_signatures import compute_key_features
+from pianotrans.notation.engraving import durations
+from pianotrans.notation.engraving.key_signatures import compute_key_features
+from pianotrans.notation.engraving.quantized_notes import group_chords
+from pianotrans.notation.engraving.spelling import compute_spelling_features, list_spellings
+from pianotrans.notation.engraving.staves import compute_staff_features
 from pianotrans.notation.meter import TICKS_PER_QUARTER
-from pianotrans.notation.quantized_notes import group_chords
-from pianotrans.notation.spelling import compute_spelling_features, list_spellings
-from pianotrans.notation.staves import compute_staff_features
 
 Examples = tuple[NDArray, ...]
 ExampleFactory = Callable[[Iterator[NDArray], np.random.Generator], Examples]

@@ -1,4 +1,4 @@
-"""The four networks in PyTorch. `pianotrans.notation.engraving_networks` runs their weights."""
+"""The four networks in PyTorch. `pianotrans.notation.engraving.networks` runs their weights."""
 
 from itertools import pairwise
 
@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pianotrans.notation.durations import INVALID_LOGIT
-from pianotrans.notation.engraving_networks import LSTM_LAYER_COUNT
+from pianotrans.notation.engraving.durations import INVALID_LOGIT
+from pianotrans.notation.engraving.networks import LSTM_LAYER_COUNT
 
 _LSTM_SIZE = 64
 

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.notation.meter import TICKS_PER_QUARTER
-from pianotrans.notation.quantized_notes import (
+from pianotrans.notation.engraving.quantized_notes import (
     QUANTIZED_NOTE_DTYPE,
     QuantizedNotes,
     group_chords,
 )
+from pianotrans.notation.meter import TICKS_PER_QUARTER
 
 # The share of passages in each articulation.
 _LEGATO, _DETACHED, _STACCATO, _PEDALED, _OVERHELD, _EXACT = range(6)

@@ -40,8 +40,8 @@ from pianotrans.music.notes import (
 from pianotrans.music.sequence import NoteSequence
 from pianotrans.music.spelling import MAX_FIFTHS, Key
 from pianotrans.music.tempo_map import MetricGrid, TempoMap
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import check_file_size, emit_warning, wrap_file_errors
-from pianotrans.runtime.outputs import PathLike
 
 MAX_MEBIBYTES = 8  # About a million notes.
 _RESET_CONTROLLERS = 121

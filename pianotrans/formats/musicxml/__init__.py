@@ -14,8 +14,8 @@ from pianotrans.formats.musicxml.ties import merge_ties
 from pianotrans.formats.musicxml.written_note import POSITION_DECIMALS
 from pianotrans.music.score import ORNAMENT_DTYPE, SCORE_NOTE_DTYPE, Score
 from pianotrans.music.spelling import C_MAJOR
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import wrap_file_errors
-from pianotrans.runtime.outputs import PathLike
 
 
 def read_musicxml(path: PathLike) -> Score:

@@ -7,8 +7,8 @@ from typing import Any
 
 from lxml import etree
 
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, wrap_file_errors
-from pianotrans.runtime.outputs import PathLike
 
 Element = Any  # lxml has no type annotations.
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pianotrans.formats.musicxml.document import Element
 from pianotrans.formats.musicxml.written_note import POSITION_DECIMALS, WrittenNote
 from pianotrans.music.spelling import Key, SpelledPitch
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import wrap_file_errors
-from pianotrans.runtime.outputs import PathLike
 
 _TYPE_QUARTERS = {
     name: 8 / 2**index

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from pianotrans.formats.tables.header import BRACKETS_PATTERN, Column, parse_header
 from pianotrans.music.notes import Notes
 from pianotrans.music.validation import validate_notes
+from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, wrap_file_errors
-from pianotrans.runtime.outputs import PathLike
 
 _SEPARATORS = "\t;,| "
 _MAX_HEADER_LINE = 50

@@ -10,8 +10,8 @@ from models.notation.examples import compute_true_units
 from models.notation.score_events import Mark, read_kern
 from models.notation.simulation import simulate_performance
 from models.notation.transcription_errors import add_transcription_errors
-from pianotrans.notation import beat_network, periodicity
-from pianotrans.notation.beat_features import group_onsets
+from pianotrans.notation.rhythm import beat_network, periodicity
+from pianotrans.notation.rhythm.beat_features import group_onsets
 
 HEADER = "**kern\t**kern\n*M3/4\t*M3/4\n*MM100\t*MM100\n4r\t4g\n"
 BAR = "=\t=\n4C\t[4.cc\n4E 4G\t.\n.\t8cc]\n.\t8qee\n4E 4G\t12dd\n.\t12b\n.\t12g\n"

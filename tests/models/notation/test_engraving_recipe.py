@@ -7,8 +7,8 @@ import pytest
 
 from models.notation.engraving.dataset import Piece, load_pieces
 from models.notation.engraving.readers import read_kern, read_musicxml
-from pianotrans.notation import engraving_networks
-from pianotrans.notation.musicxml import encode_musicxml
+from pianotrans.notation.engraving import networks as engraving_networks
+from pianotrans.notation.printing.musicxml import encode_musicxml
 from tests.notation.scores import engrave_rows, make_line
 
 KERN = b"""**kern\t**kern

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pianotrans
-from pianotrans.formats.datasets import DatasetItem
+from pianotrans.datasets.recordings import DatasetItem
 from pianotrans.music.controls import SOFT, make_controls
 from pianotrans.music.notes import make_notes
 from tests.report.pieces import NOTES, PEDAL, REJECTED_ONSET_SEC, REJECTED_PITCH, TITLE

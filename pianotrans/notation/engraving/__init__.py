@@ -1,0 +1,1 @@
+"""Hands, voices, values, spelling, chords and marks."""

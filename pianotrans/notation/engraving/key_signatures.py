@@ -1,0 +1,86 @@
+"""Key signatures: a perceptron scores the 12 signatures of each bar, and Viterbi joins them."""
+
+from collections.abc import Collection
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pianotrans.music.spelling import Key
+from pianotrans.notation.engraving.networks import run_perceptron
+from pianotrans.notation.engraving.quantized_notes import (
+    QuantizedNotes,
+    accumulate_pitch_classes,
+    compute_histograms,
+    get_neighbor_indices,
+)
+from pianotrans.runtime.viterbi import decode_viterbi
+
+_WINDOW_NOTE_COUNTS = (24, 96, 384, 1536)
+_PIECE_NOTE_COUNT = 4000  # The start and end of the notes count as context within this distance.
+_CHANGE_COST = 45.0  # In nats times seconds. A higher cost gives fewer changes of signature.
+_MAX_BAR_SEC = 4.0
+# Evidence for the relative minor over the major, by semitones above the major tonic.
+_MINOR_EVIDENCE = np.array([-0.8, 0, -0.2, 0, 0.4, 0, 0, -1, 1.2, 0.8, 0, 0])
+
+
+def estimate_key_signatures(
+    notes: QuantizedNotes, bar_start_ticks: NDArray, file_keys: Collection[Key] = ()
+) -> list[Key]:
+    """The key of each bar. It changes only where the new signature fits for long.
+
+    Of two enharmonic signatures, one in `file_keys` is preferred.
+    """
+    edges = np.r_[np.searchsorted(notes["onset_tick"], bar_start_ticks), len(notes)]
+    logits = run_perceptron("key", compute_key_features(notes, (edges[:-1] + edges[1:]) // 2))
+    time_sec = np.r_[notes["onset_sec"], notes["onset_sec"][-1] + 1][edges]
+    weight = np.clip(np.diff(time_sec), 0, _MAX_BAR_SEC)
+    path = decode_viterbi(-logits[..., 0] * weight[:, None], _CHANGE_COST)
+    sections = list(pairwise(np.flatnonzero(np.diff(path, prepend=-1, append=-1)).tolist()))
+    section_keys = []
+    for start, stop in sections:
+        is_minor = _is_minor(notes[edges[start] : edges[stop]], path[start])
+        section_keys.append(Key.from_tonic(path[start] - 3 * is_minor, is_minor))
+    # Six sharps or six flats: the kind that the other signatures have.
+    balance = sum(key.fifths for key in section_keys if abs(key.fifths) < 6)
+    keys = []
+    for (start, stop), key in zip(sections, section_keys, strict=True):
+        fifths = -key.fifths if abs(key.fifths) == 6 and key.fifths * balance < 0 else key.fifths
+        fifths = next((x.fifths for x in file_keys if (x.fifths - fifths) % 12 == 0), fifths)
+        keys += [Key(fifths, key.is_minor)] * (stop - start)
+    return keys
+
+
+def _is_minor(notes: QuantizedNotes, major_tonic: int) -> bool:
+    """From the pitch classes of the section, of its opening and of its last bass note."""
+    evidence = _MINOR_EVIDENCE[(notes["pitch"] - major_tonic) % 12]
+    last_bass = evidence[-6:][notes["pitch"][-6:].argmin()]
+    return bool(evidence.mean() + evidence[:32].mean() + 0.15 * last_bass > 0)
+
+
+def compute_key_features(notes: QuantizedNotes, centers: NDArray) -> NDArray[np.float32]:
+    """(len(centers), 12, feature_count): pitch-class histograms around the note indices `centers`.
+
+    Axis 1 is the major tonic of the signature. The histograms are rotated to it, so the network
+    is equivariant under transposition.
+    """
+    pitch, count = notes["pitch"], len(notes)
+    weight = np.sqrt(np.clip(notes["duration_sec"], 0.1, 1.5))
+    is_bass = pitch == pitch[get_neighbor_indices(count, range(-3, 4))].min(axis=1)
+    all_totals, bass_totals = (accumulate_pitch_classes(pitch, weight * w) for w in (1, is_bass))
+    start = np.where(centers < _PIECE_NOTE_COUNT, 0, count)
+    stop = np.where(count - centers < _PIECE_NOTE_COUNT, count, 0)
+    windows = [(centers - size, centers) for size in _WINDOW_NOTE_COUNTS]
+    windows += [(centers, centers + size) for size in _WINDOW_NOTE_COUNTS]
+    windows += [(start, start + 16), (start, start + 96), (stop - 64, stop)]
+    bass_windows = [(centers - size, centers + size) for size in (96, 1536)]
+    bass_windows += [(start, start + 24), (stop - 10, stop)]
+    histograms = np.stack(
+        [
+            *(compute_histograms(all_totals, *window) for window in windows),
+            *(compute_histograms(bass_totals, *window) for window in bass_windows),
+        ],
+        axis=1,
+    )
+    rotation = (np.arange(12)[:, None] + np.arange(12)) % 12
+    return 3 * histograms[:, :, rotation].swapaxes(1, 2).reshape(len(centers), 12, -1) - 0.7

@@ -1,0 +1,1 @@
+"""Beats, metre, readings, quantization and MIDI grids."""

@@ -1,0 +1,169 @@
+"""From performed notes to bars, beats and each note's onset in the score."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pianotrans.music.notes import Notes, Pedal
+from pianotrans.music.tempo_map import MetricGrid, TempoMap
+from pianotrans.notation.meter import TICKS_PER_QUARTER, TimeSignature
+from pianotrans.notation.rhythm.beat_tracking import track_beats
+from pianotrans.notation.rhythm.grid import quantize_on_grid
+from pianotrans.notation.rhythm.ornaments import NoteRole, assign_roles, find_rolled_notes
+from pianotrans.notation.rhythm.quantized_onsets import QuantizedOnsets, RhythmHints
+from pianotrans.runtime.errors import PianotransError
+
+__all__ = ["BAR_DTYPE", "BEAT_DTYPE", "NoteRole", "Rhythm", "estimate_rhythm"]
+
+BAR_DTYPE = np.dtype(
+    [(name, "i8") for name in ("number", "start_tick", "tick_count", "numerator", "denominator")]
+)
+BEAT_DTYPE = np.dtype([("bar", "i8"), ("beat", "i8"), ("time_sec", "f8"), ("tick", "i8")])
+
+
+@dataclass(frozen=True, eq=False)
+class Rhythm:
+    """The written onsets of a performance. Tick 0 is the start of the first bar as written.
+
+    Attributes:
+        onset_tick: (note_count,) in the order of the notes. No two written notes of one pitch
+            share a tick, and an ornament has the tick of its main note.
+        role: (note_count,) NoteRole.
+        main_index: (note_count,) the main note of a GRACE or TRILL note, else the note itself.
+        is_rolled: (note_count,) the note belongs to a rolled chord.
+        bars: BAR_DTYPE rows up to the bar of the last onset. An upbeat is a short bar numbered 0.
+        beats: BEAT_DTYPE rows from the first note to the last chord. Beat 1 is the downbeat.
+        tempo_map: Quarter notes from tick 0 against seconds, through every written onset.
+        is_from_grid: The MIDI file's own grid was kept.
+        is_swung: The written eighths are played unequally, long then short.
+        fermata_ticks: The onsets that are held well beyond their written value.
+        alternatives: The next best readings, each as keywords for `notate`.
+    """
+
+    onset_tick: NDArray[np.int64]
+    role: NDArray[np.int8]
+    main_index: NDArray[np.int64]
+    is_rolled: NDArray[np.bool_]
+    bars: NDArray
+    beats: NDArray
+    tempo_map: TempoMap
+    is_from_grid: bool = False
+    is_swung: bool = False
+    fermata_ticks: tuple[int, ...] = ()
+    alternatives: tuple[dict[str, object], ...] = ()
+
+    @property
+    def time_signature(self) -> TimeSignature:
+        """The signature of the most bars."""
+        counts = Counter(self.bars[["numerator", "denominator"]].tolist())
+        return TimeSignature(*counts.most_common(1)[0][0])
+
+    @property
+    def tempo_bpm(self) -> float:
+        """The median tempo, in beats of `time_signature` a minute."""
+        tick = self.beats["tick"][: max(len(self.beats) - 1, 1)]
+        end_sec = self.convert_to_seconds(tick + self.time_signature.beat_ticks)
+        return float(60 / np.median(end_sec - self.convert_to_seconds(tick)))
+
+    def convert_to_ticks(self, time_sec: ArrayLike) -> NDArray[np.float64]:
+        return self.tempo_map.to_quarters(time_sec) * TICKS_PER_QUARTER
+
+    def convert_to_seconds(self, ticks: ArrayLike) -> NDArray[np.float64]:
+        return self.tempo_map.to_seconds(np.divide(ticks, TICKS_PER_QUARTER))
+
+
+def estimate_rhythm(
+    notes: Notes,
+    pedal: Pedal,
+    *,
+    time_signature: TimeSignature | None = None,
+    tempo_bpm: float | None = None,
+    upbeat_beats: float | None = None,
+    min_note_value: int | None = None,
+    grid: MetricGrid | None = None,
+) -> Rhythm:
+    """Find the bars, the beats and the written onsets of `notes`, which are in order of onset.
+
+    Args:
+        time_signature: The signature of the whole piece.
+        tempo_bpm: The rough tempo, in beats a minute.
+        upbeat_beats: The beats from the first note to the first downbeat.
+        min_note_value: The shortest value to write, such as 16 for a sixteenth.
+        grid: The tempo map and signatures of the MIDI file, which are kept if `notes` follow them.
+    """
+    hints = RhythmHints(time_signature, tempo_bpm, upbeat_beats, min_note_value)
+    if not len(notes):
+        raise PianotransError("cannot find beats: there are no notes")
+    on_grid = quantize_on_grid(notes, grid, hints) if grid else None
+    onsets = on_grid or track_beats(notes, pedal, hints)
+    tick, role, main_index = assign_roles(notes, onsets.tick, onsets.ornament_probability)
+    bars, skipped_ticks = _make_bars(onsets.signatures, tick, hints)
+    if grid and on_grid:
+        tempo_map = _shift_tempo_map(grid.tempo_map, notes, onsets.tick - skipped_ticks)
+    else:
+        tempo_map = _fit_tempo_map(notes, onsets, skipped_ticks)
+    tick -= skipped_ticks
+    is_rolled = find_rolled_notes(notes, tick, role)
+    beats = _make_beats(bars, tick, tempo_map)
+    return Rhythm(tick, role, main_index, is_rolled, bars, beats, tempo_map, on_grid is not None)
+
+
+def _make_bars(
+    signatures: list[TimeSignature], tick: NDArray, hints: RhythmHints
+) -> tuple[NDArray, int]:
+    """Return the bars that span `tick`, and the number of ticks before the first one."""
+    bars = np.array(
+        [(0, 0, x.bar_ticks, x.numerator, x.denominator) for x in signatures], BAR_DTYPE
+    )
+    bars["start_tick"] = np.cumsum(bars["tick_count"]) - bars["tick_count"]
+    first, last = np.searchsorted(bars["start_tick"], [tick.min(), tick.max()], "right") - 1
+    bars, signature = bars[first : last + 1], signatures[first]
+    # A first note in the first half of its bar follows a rest; a later one starts an upbeat.
+    rest_ticks = int(tick.min() - bars["start_tick"][0])
+    is_upbeat = len(bars) > 1 and (
+        2 * rest_ticks >= signature.bar_ticks or bool(hints.upbeat_beats)
+    )
+    unit_ticks = signature.beat_ticks // (3 if signature.is_compound else 2)
+    cut_ticks = rest_ticks - rest_ticks % unit_ticks if is_upbeat else 0
+    if (tick[tick < bars["start_tick"][0] + signature.bar_ticks] % 3).any():
+        cut_ticks -= cut_ticks % signature.beat_ticks  # Keep a triplet whole.
+    skipped_ticks = int(bars["start_tick"][0]) + cut_ticks
+    bars["number"] = np.arange(len(bars)) + (cut_ticks == 0)
+    bars["tick_count"][0] -= cut_ticks
+    bars["start_tick"] = np.maximum(bars["start_tick"] - skipped_ticks, 0)
+    return bars, skipped_ticks
+
+
+def _fit_tempo_map(notes: Notes, onsets: QuantizedOnsets, skipped_ticks: int) -> TempoMap:
+    is_anchor = onsets.ornament_probability <= 0.5
+    quarters = (onsets.tick[is_anchor] - skipped_ticks) / TICKS_PER_QUARTER
+    time_sec = notes["onset_sec"][is_anchor]
+    if np.ptp(quarters) == 0:
+        quarters = np.r_[
+            quarters, quarters[0] + onsets.signatures[0].beat_ticks / TICKS_PER_QUARTER
+        ]
+        time_sec = np.r_[time_sec, time_sec[-1] + onsets.period_sec]
+    return TempoMap.from_anchors(quarters, time_sec)
+
+
+def _shift_tempo_map(tempo_map: TempoMap, notes: Notes, tick: NDArray) -> TempoMap:
+    """Move quarter 0 of the file's `tempo_map` to tick 0 of the score."""
+    shift = np.median(tempo_map.to_quarters(notes["onset_sec"]) * TICKS_PER_QUARTER - tick)
+    return TempoMap(tempo_map.quarters - np.round(shift) / TICKS_PER_QUARTER, tempo_map.times_sec)
+
+
+def _make_beats(bars: NDArray, tick: NDArray, tempo_map: TempoMap) -> NDArray:
+    rows = []
+    for number, start_tick, tick_count, numerator, denominator in bars.tolist():
+        signature = TimeSignature(numerator, denominator)
+        downbeat_tick = start_tick + tick_count - signature.bar_ticks
+        rows += [
+            (number, index + 1, 0.0, downbeat_tick + index * signature.beat_ticks)
+            for index in range(signature.beat_count)
+        ]
+    beats = np.array(rows, BEAT_DTYPE)
+    beats["time_sec"] = tempo_map.to_seconds(beats["tick"] / TICKS_PER_QUARTER)
+    stop = np.searchsorted(beats["tick"], tick.max(), "right")
+    return beats[min(np.searchsorted(beats["tick"], tick.min()), stop - 1) : stop]

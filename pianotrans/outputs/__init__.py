@@ -1,0 +1,1 @@
+"""Atomic writes, file kinds, signatures and kept copies."""
