@@ -70,6 +70,6 @@ def test_kept_files_are_numbered_and_not_duplicated():
     Path("out").write_bytes(b"a")
     with pytest.warns(PianotransWarning, match="kept as"):
         for content in (b"b", b"a", b"c"):
-            write_default_output(Path("out"), content, is_unmodified_output=lambda path: False)
+            write_default_output(Path("out"), content, is_own=lambda path: False)
     contents = {name: Path(name).read_bytes() for name in os.listdir()}
     assert contents == {"out": b"c", "out.kept-1": b"a", "out.kept-2": b"b"}
