@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.alignment import NoteAlignment
 from pianotrans.alignment.locations import locate_positions
 from pianotrans.alignment.mistake_confidence import find_confident_mistakes
+from pianotrans.alignment.note_alignment import NoteAlignment
 from pianotrans.alignment.timing import Timing
 from pianotrans.alignment.unfolding import POSITION_TOLERANCE, find_unison_notes
 from pianotrans.alignment.unmatched_notes import find_nearest_score_notes

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pianotrans.alignment import NoteAlignment
 from pianotrans.alignment.locations import compute_beat_quarters, count_passes, locate_positions
+from pianotrans.alignment.note_alignment import NoteAlignment
 from pianotrans.alignment.timing import Timing
 from pianotrans.alignment.unfolding import (
     POSITION_TOLERANCE,

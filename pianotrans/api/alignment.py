@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.alignment import NoteAlignment, align_notes
 from pianotrans.alignment.locations import count_passes
 from pianotrans.alignment.mistake_text import summarize_mistakes
 from pianotrans.alignment.mistakes import Mistakes, find_mistakes
+from pianotrans.alignment.note_alignment import NoteAlignment, align_notes
 from pianotrans.alignment.timing import Timing
 from pianotrans.analysis import expression
 from pianotrans.api.performance import NoteSource, Performance, has_notes, load

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pianotrans.formats.loading import MIDI_SUFFIXES, get_title
 from pianotrans.formats.midi import read_midi
 from pianotrans.formats.musicxml import read_musicxml
-from pianotrans.music.score import BAR_DTYPE, SCORE_NOTE_DTYPE, Score
+from pianotrans.music.score import SCORE_BAR_DTYPE, SCORE_NOTE_DTYPE, Score
 from pianotrans.music.spelling import C_MAJOR, spell_pitch
 from pianotrans.outputs.writing import PathLike, check_suffix
 from pianotrans.runtime.errors import (
@@ -22,14 +22,14 @@ from pianotrans.runtime.errors import (
 )
 from pianotrans.runtime.paths import make_absolute
 
-SCORE_SUFFIXES = (".musicxml", ".xml", ".mxl", *MIDI_SUFFIXES)
+SCORE_INPUT_SUFFIXES = (".musicxml", ".xml", ".mxl", *MIDI_SUFFIXES)
 MAX_MEBIBYTES = 64
 MAX_BARS = 50_000
 _MIDI_DIVISIONS_PER_QUARTER = 24  # The quantization grid of a MIDI score.
 
 
 def load_score(path: PathLike) -> Score:
-    is_midi = check_suffix(path, SCORE_SUFFIXES) in MIDI_SUFFIXES
+    is_midi = check_suffix(path, SCORE_INPUT_SUFFIXES) in MIDI_SUFFIXES
     with wrap_file_errors(path, "not a score, or corrupt", zipfile.BadZipFile):
         size = os.path.getsize(path)
         if zipfile.is_zipfile(path):
@@ -103,4 +103,4 @@ def _make_midi_bars(
             is_upbeat = not rows and bar_end < end
             offset = round(length - (bar_end - bar_start), 5) * is_upbeat
             rows.append((len(rows) + 1, bar_start, bar_end, numerator, denominator, offset, 0))
-    return np.array(rows, BAR_DTYPE)
+    return np.array(rows, SCORE_BAR_DTYPE)

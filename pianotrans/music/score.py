@@ -19,7 +19,7 @@ SCORE_NOTE_DTYPE = np.dtype(
         ("is_optional", "?"),  # Matched if played, but never missed: a cue note or a doubtful tie.
     ]
 )
-BAR_DTYPE = np.dtype(
+SCORE_BAR_DTYPE = np.dtype(
     [
         ("bar", "i4"),  # The printed number, which several rows can share.
         ("start", "f8"),

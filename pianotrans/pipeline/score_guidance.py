@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pianotrans.alignment import NoteAlignment, align_notes
+from pianotrans.alignment.note_alignment import NoteAlignment, align_notes
 from pianotrans.music.notes import Notes, crop_notes
 from pianotrans.music.score import Score
 from pianotrans.pipeline.transcription import RecordingAnalysis

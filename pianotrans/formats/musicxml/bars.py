@@ -7,22 +7,22 @@ from itertools import zip_longest
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.formats.musicxml.measures import Measure
+from pianotrans.formats.musicxml.measures import PartMeasure
 from pianotrans.formats.musicxml.written_note import POSITION_DECIMALS, POSITION_TOLERANCE
-from pianotrans.music.score import BAR_DTYPE
+from pianotrans.music.score import SCORE_BAR_DTYPE
 
 # A length that differs from the metre by less than a 32nd note is a rounding error.
 _MAX_ROUNDING_QUARTERS = 0.125 - POSITION_TOLERANCE
 _SECTION_BAR_STYLES = ("light-light", "light-heavy", "heavy-light", "heavy-heavy")
 
 
-def group_measures(parts: list[list[Measure]]) -> list[list[Measure]]:
+def group_measures(parts: list[list[PartMeasure]]) -> list[list[PartMeasure]]:
     """Return the measures of all parts for each bar."""
     return [[measure for measure in group if measure] for group in zip_longest(*parts)]
 
 
-def lay_out_bars(parts: list[list[Measure]]) -> NDArray[np.void]:
-    """Return a BAR_DTYPE row for each measure, and make the notes' positions absolute."""
+def lay_out_bars(parts: list[list[PartMeasure]]) -> NDArray[np.void]:
+    """Return a SCORE_BAR_DTYPE row for each measure, and make the notes' positions absolute."""
     groups, rows, start, number = group_measures(parts), [], 0.0, 0
     for index, measures in enumerate(groups):
         length = _compute_length(measures, may_be_upbeat=not index or measures[0].is_implicit)
@@ -35,12 +35,12 @@ def lay_out_bars(parts: list[list[Measure]]) -> NDArray[np.void]:
         start += length
     for measures in parts:
         _rank_grace_notes(measures)
-    bars = np.array(rows, BAR_DTYPE)
+    bars = np.array(rows, SCORE_BAR_DTYPE)
     _set_offsets(bars, [measures[0] for measures in groups])
     return bars
 
 
-def _compute_length(measures: list[Measure], may_be_upbeat: bool) -> float:
+def _compute_length(measures: list[PartMeasure], may_be_upbeat: bool) -> float:
     """Return the length of the contents, or of the metre if only errors make them differ."""
     length = max(measure.length for measure in measures)
     bar_rest_length = max(measure.bar_rest_length for measure in measures)
@@ -57,7 +57,7 @@ def _compute_length(measures: list[Measure], may_be_upbeat: bool) -> float:
     return length
 
 
-def _position_notes(measure: Measure, start: float, length: float) -> None:
+def _position_notes(measure: PartMeasure, start: float, length: float) -> None:
     """Move the notes to `start`, and compress each voice that is longer than `length`."""
     voice_lengths: dict[int, float] = defaultdict(lambda: length)
     for note in measure.notes:
@@ -69,7 +69,7 @@ def _position_notes(measure: Measure, start: float, length: float) -> None:
     measure.fermatas = [start + min(onset, length) for onset in measure.fermatas]
 
 
-def _rank_grace_notes(measures: list[Measure]) -> None:
+def _rank_grace_notes(measures: list[PartMeasure]) -> None:
     """Count each voice's grace chords backwards from their main note."""
     counts: dict[tuple[float, int], int] = defaultdict(int)
     for measure in reversed(measures):
@@ -80,7 +80,7 @@ def _rank_grace_notes(measures: list[Measure]) -> None:
                 counts[key] += not note.is_chord_member
 
 
-def _set_offsets(bars: NDArray[np.void], measures: list[Measure]) -> None:
+def _set_offsets(bars: NDArray[np.void], measures: list[PartMeasure]) -> None:
     """Set `offset` of upbeats, and `offset` and `bar` of the second parts of split bars."""
     lengths, nominal_lengths = bars["end"] - bars["start"], 4 * bars["count"] / bars["unit"]
     for index in np.flatnonzero(lengths < nominal_lengths - POSITION_TOLERANCE).tolist():
@@ -102,11 +102,11 @@ def _set_offsets(bars: NDArray[np.void], measures: list[Measure]) -> None:
             bars["offset"][index] = missing_length
 
 
-def _starts_ending(measure: Measure) -> bool:
+def _starts_ending(measure: PartMeasure) -> bool:
     return any(mark.find("ending[@type='start']") is not None for _, mark in measure.marks)
 
 
-def _starts_section(measures: list[Measure], index: int) -> bool:
+def _starts_section(measures: list[PartMeasure], index: int) -> bool:
     """Return whether a repeat sign or a double barline precedes `measures[index]`."""
     barlines = [mark for position, mark in measures[index - 1].marks if position]
     barlines += [mark for position, mark in measures[index].marks if not position]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pianotrans.formats.musicxml.bars import group_measures
 from pianotrans.formats.musicxml.document import Element
-from pianotrans.formats.musicxml.measures import Measure
+from pianotrans.formats.musicxml.measures import PartMeasure
 
 Jump = tuple[float, float]
 
@@ -31,7 +31,7 @@ class _Mark(NamedTuple):
     bar_end: float
 
 
-def find_jumps(parts: list[list[Measure]], bars: NDArray[np.void]) -> list[Jump]:
+def find_jumps(parts: list[list[PartMeasure]], bars: NDArray[np.void]) -> list[Jump]:
     """Return the sorted (source, target) positions. A performance may take any of them."""
     edges = bars[["start", "end"]].tolist()
     marks = [

@@ -22,7 +22,7 @@ _MAX_DURATION_QUARTERS = 1024
 
 
 @dataclass(eq=False)
-class Measure:
+class PartMeasure:
     """One measure of one part.
 
     Attributes:
@@ -44,7 +44,7 @@ class Measure:
     marks: list[tuple[float, Element]] = field(default_factory=list)
 
 
-def read_measures(root: Element, path: PathLike) -> list[list[Measure]]:
+def read_measures(root: Element, path: PathLike) -> list[list[PartMeasure]]:
     """Return the measures of each part, and add an id to each `<note>` that has none."""
     parts = [
         _PartReader().read_part(part, f"p{index}", path)
@@ -93,10 +93,10 @@ class _PartReader:
             int | None, tuple[int, int]
         ] = {}  # (semitones, fifths) by staff.
         self._start = 0.0
-        self._measures: list[Measure] = []
+        self._measures: list[PartMeasure] = []
         self._elements: dict[float, dict[str, list]] = defaultdict(lambda: defaultdict(list))
 
-    def read_part(self, part: Element, id_prefix: str, path: PathLike) -> list[Measure]:
+    def read_part(self, part: Element, id_prefix: str, path: PathLike) -> list[PartMeasure]:
         for element in part.iterchildren("measure"):
             cause = f"invalid pitch, duration or signature in measure {element.get('number')}"
             with wrap_file_errors(path, cause, ValueError, KeyError, ArithmeticError):
@@ -110,8 +110,8 @@ class _PartReader:
                 note.id = element.get("id")
         return self._measures
 
-    def _read_measure(self, element: Element) -> Measure:
-        measure = Measure(element.get("number", ""), element.get("implicit") == "yes")
+    def _read_measure(self, element: Element) -> PartMeasure:
+        measure = PartMeasure(element.get("number", ""), element.get("implicit") == "yes")
         cursor, chord_onset = _Cursor(), 0.0
         for child in element:
             if child.tag == "note":
@@ -135,7 +135,7 @@ class _PartReader:
             raise ValueError(f"duration of {quarters} quarter notes")
         return quarters
 
-    def _read_attributes(self, attributes: Element, measure: Measure) -> None:
+    def _read_attributes(self, attributes: Element, measure: PartMeasure) -> None:
         self._divisions = float(attributes.findtext("divisions") or self._divisions)
         if (time := attributes.find("time")) is not None:
             self._time_signature = _parse_time_signature(time)
@@ -155,7 +155,7 @@ class _PartReader:
         return self._transpositions.get(staff) or self._transpositions.get(None, (0, 0))
 
     def _read_note(
-        self, element: Element, measure: Measure, cursor: _Cursor, chord_onset: float
+        self, element: Element, measure: PartMeasure, cursor: _Cursor, chord_onset: float
     ) -> float:
         """Add a note or a rest to `measure`, advance `cursor`, and return the onset."""
         children = {child.tag: child for child in element}
