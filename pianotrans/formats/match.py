@@ -84,7 +84,7 @@ def encode_match(
     for row, bar, start, end, match in zip(
         score_notes.tolist(), bar_indices, starts, ends, matches, strict=True
     ):
-        name, onset, duration, pitch, grace, staff, voice, step, alter, _ = row
+        name, onset, duration, pitch, grace, staff, voice, step, alter, *_ = row
         octave = SpelledPitch.from_step(pitch, step, alter).octave
         spelling = f"[{step},{_ACCIDENTALS.get(alter, 'n')}],{octave}"
         time = f"{format_position(bar, onset)},{_to_fraction(duration) / 4},{start:.4f},{end:.4f}"

@@ -71,7 +71,7 @@ def _read_midi_score(path: PathLike) -> Score:
     ):
         step, alter, _ = spell_pitch(pitch, key)
         duration = max(offset - onset, 1 / _MIDI_DIVISIONS_PER_QUARTER)
-        rows.append((f"n{index}", onset, duration, pitch, 0, staff, 1, step, alter, False))
+        rows.append((f"n{index}", onset, duration, pitch, 0, staff, 1, step, alter, False, 0))
     bars = _make_midi_bars(path, content.grid.time_signatures, times.max(initial=0))
     return Score("", np.array(rows, SCORE_NOTE_DTYPE), bars, [], key.fifths, is_minor=key.is_minor)
 
@@ -102,5 +102,5 @@ def _make_midi_bars(
             bar_end = min(bar_start + length, stop)
             is_upbeat = not rows and bar_end < end
             offset = round(length - (bar_end - bar_start), 5) * is_upbeat
-            rows.append((len(rows) + 1, bar_start, bar_end, numerator, denominator, offset, 0))
+            rows.append((len(rows) + 1, bar_start, bar_end, numerator, denominator, offset, 0, 1))
     return np.array(rows, SCORE_BAR_DTYPE)

@@ -1,9 +1,12 @@
 """A score as plain arrays. Positions are in quarter notes."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pianotrans.music.spelling import Key
 
 SCORE_NOTE_DTYPE = np.dtype(
     [
@@ -17,6 +20,7 @@ SCORE_NOTE_DTYPE = np.dtype(
         ("step", "U1"),  # With `alter`, how the pitch is spelled.
         ("alter", "i2"),
         ("is_optional", "?"),  # Matched if played, but never missed: a cue note or a doubtful tie.
+        ("part", "i2"),  # The index in `Score.parts`.
     ]
 )
 SCORE_BAR_DTYPE = np.dtype(
@@ -28,10 +32,22 @@ SCORE_BAR_DTYPE = np.dtype(
         ("unit", "i2"),
         ("offset", "f8"),  # The position of `start` in its bar: over 0 in an upbeat or a split bar.
         ("index", "i4"),  # The row's index in `Score.bars`.
+        ("movement", "i4"),  # From 1.
     ]
 )
 # From `onset` to `onset + duration`, any number of notes of `pitch` is expected, including none.
-ORNAMENT_DTYPE = np.dtype([("onset", "f8"), ("duration", "f8"), ("pitch", "i2"), ("staff", "i2")])
+ORNAMENT_DTYPE = np.dtype(
+    [("onset", "f8"), ("duration", "f8"), ("pitch", "i2"), ("staff", "i2"), ("part", "i2")]
+)
+# A written tempo, or with `is_gradual` the start of a ritardando, an accelerando or a free passage.
+TEMPO_MARK_DTYPE = np.dtype([("onset", "f8"), ("is_gradual", "?")])
+
+
+class Part(NamedTuple):
+    """A MusicXML part, or one channel of a MIDI track."""
+
+    name: str
+    is_keyboard: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,3 +63,11 @@ class Score:
     is_minor: bool = False
     ornaments: NDArray[np.void] = field(default_factory=lambda: np.empty(0, ORNAMENT_DTYPE))
     fermatas: tuple[float, ...] = ()  # The sorted onsets of notes and rests with a fermata.
+    key_signatures: tuple[tuple[float, Key], ...] = ()  # Sorted rows of (position, key).
+    tempo_marks: NDArray[np.void] = field(default_factory=lambda: np.empty(0, TEMPO_MARK_DTYPE))
+    parts: tuple[Part, ...] = (Part("", True),)
+
+    def get_key(self, position: float) -> Key:
+        """Return the key signature that is in effect at `position`."""
+        keys = (key for start, key in reversed(self.key_signatures) if start <= position + 1e-4)
+        return next(keys, Key(self.fifths, self.is_minor))

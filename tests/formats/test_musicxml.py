@@ -137,7 +137,7 @@ def test_invisible_notes_are_ornaments_and_cue_notes_are_optional():
     playback = make_note("D4", 2, VOICE_2, HIDDEN) + make_note("A4", 2, VOICE_2 + "<cue/>")
     score = load_measures(WHOLE + make_backup(4) + playback)
     assert score.notes[["pitch", "is_optional"]].tolist() == [(60, False), (69, True)]
-    assert score.ornaments.tolist() == [(0, 2, 62, 1)]
+    assert score.ornaments.tolist() == [(0, 2, 62, 1, 0)]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_invisible_notes_are_ornaments_and_cue_notes_are_optional():
 def test_ornament_sign_covers_tied_note(sign, pitches):
     first = make_note("C4", 4, START + make_ornament(sign))
     score = load_measures(first, make_note("C4", 2, STOP) + make_note("G4", 2))
-    assert score.ornaments.tolist() == [(0, 6, pitch, 1) for pitch in pitches]
+    assert score.ornaments.tolist() == [(0, 6, pitch, 1, 0) for pitch in pitches]
 
 
 def test_wavy_line_continues_trill_to_its_stop():
@@ -166,13 +166,13 @@ def test_two_note_tremolo_alternates_over_both_durations():
     start, stop = (make_ornament(f'<tremolo type="{x}">3</tremolo>') for x in ("start", "stop"))
     score = load_measures(make_note("C2", 2, start) + make_note("C3", 2, stop))
     assert score.notes["onset"].tolist() == [0, 0.125]
-    assert {(0, 4, 36, 1), (0, 4, 48, 1)} <= set(score.ornaments.tolist())
+    assert {(0, 4, 36, 1, 0), (0, 4, 48, 1, 0)} <= set(score.ornaments.tolist())
 
 
 def test_glissando_allows_keys_between_its_ends():
     start = '<notations><glissando type="start"/></notations>'
     score = load_measures(make_note("C4", 2, start) + make_note("E4", 2))
-    assert score.ornaments.tolist() == [(0, 2, pitch, 1) for pitch in (61, 62, 63)]
+    assert score.ornaments.tolist() == [(0, 2, pitch, 1, 0) for pitch in (61, 62, 63)]
 
 
 def test_grace_chord_has_one_rank():

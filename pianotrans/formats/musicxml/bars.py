@@ -23,21 +23,42 @@ def group_measures(parts: list[list[PartMeasure]]) -> list[list[PartMeasure]]:
 
 def lay_out_bars(parts: list[list[PartMeasure]]) -> NDArray[np.void]:
     """Return a SCORE_BAR_DTYPE row for each measure, and make the notes' positions absolute."""
-    groups, rows, start, number = group_measures(parts), [], 0.0, 0
+    groups, rows, start = group_measures(parts), [], 0.0
+    first_measures = [measures[0] for measures in groups]
+    numbers = _read_numbers(first_measures)
     for index, measures in enumerate(groups):
         length = _compute_length(measures, may_be_upbeat=not index or measures[0].is_implicit)
         for measure in measures:
             _position_notes(measure, start, length)
-        if digits := re.match(r"\s*(\d{1,9})", measures[0].number):
-            number = int(digits[1])
         edges = round(start, POSITION_DECIMALS), round(start + length, POSITION_DECIMALS)
-        rows.append((number, *edges, *(measures[0].time_signature or (4, 4)), 0, index))
+        rows.append((numbers[index], *edges, *(measures[0].time_signature or (4, 4)), 0, index, 1))
         start += length
     for measures in parts:
         _rank_grace_notes(measures)
     bars = np.array(rows, SCORE_BAR_DTYPE)
-    _set_offsets(bars, [measures[0] for measures in groups])
+    bars["movement"] += np.cumsum(_find_movement_starts(numbers))
+    is_continuation = _set_offsets(bars, first_measures)
+    if 2 * np.count_nonzero(np.diff(numbers) == 0) > len(numbers) - 1:  # They identify no bar.
+        bars["bar"] = np.cumsum(~is_continuation) - (bars["offset"][:1] > 0)
     return bars
+
+
+def _read_numbers(measures: list[PartMeasure]) -> list[int]:
+    """Return the leading digits of each measure's number, or else the number before it."""
+    numbers = [0]
+    for measure in measures:
+        digits = re.match(r"\s*(\d{1,9})", measure.number)
+        numbers.append(int(digits[1]) if digits else numbers[-1])
+    return numbers[1:]
+
+
+def _find_movement_starts(numbers: list[int]) -> NDArray[np.bool_]:
+    """A movement starts where the numbers start again: at 1, or with an upbeat numbered 0."""
+    is_start = np.zeros(len(numbers), bool)
+    for index in range(1, len(numbers) - 1):
+        previous, number, following = numbers[index - 1 : index + 2]
+        is_start[index] = number <= 1 < previous and following == number + 1
+    return is_start
 
 
 def _compute_length(measures: list[PartMeasure], may_be_upbeat: bool) -> float:
@@ -80,8 +101,13 @@ def _rank_grace_notes(measures: list[PartMeasure]) -> None:
                 counts[key] += not note.is_chord_member
 
 
-def _set_offsets(bars: NDArray[np.void], measures: list[PartMeasure]) -> None:
-    """Set `offset` of upbeats, and `offset` and `bar` of the second parts of split bars."""
+def _set_offsets(bars: NDArray[np.void], measures: list[PartMeasure]) -> NDArray[np.bool_]:
+    """Set `offset` of upbeats and of the second parts of split bars. Return a mask of the latter.
+
+    A second part also gets the `bar` of the first.
+    """
+    is_continuation = np.zeros(len(bars), bool)
+    is_movement_start = np.diff(bars["movement"], prepend=1) > 0
     lengths, nominal_lengths = bars["end"] - bars["start"], 4 * bars["count"] / bars["unit"]
     for index in np.flatnonzero(lengths < nominal_lengths - POSITION_TOLERANCE).tolist():
         missing_length = round(nominal_lengths[index] - lengths[index], 5)
@@ -92,14 +118,17 @@ def _set_offsets(bars: NDArray[np.void], measures: list[PartMeasure]) -> None:
             and nominal_lengths[index - 1] == nominal_lengths[index]
             and not bars["offset"][index - 1]
             and abs(lengths[index - 1] - missing_length) < POSITION_TOLERANCE
+            and not is_movement_start[index]
         ):
-            bars["bar"][index] = bars["bar"][index - 1]
+            bars["bar"][index], is_continuation[index] = bars["bar"][index - 1], True
             bars["offset"][index] = missing_length
         elif index + 1 < len(bars) and (
             not index
+            or is_movement_start[index]
             or (_starts_section(measures, index) and not _starts_section(measures, index + 1))
         ):
             bars["offset"][index] = missing_length
+    return is_continuation
 
 
 def _starts_ending(measure: PartMeasure) -> bool:

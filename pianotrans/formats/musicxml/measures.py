@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from pianotrans.formats.musicxml.document import Element
+from pianotrans.formats.musicxml.document import MAX_ELEMENT_COUNTS, Element, check_count
+from pianotrans.formats.musicxml.measure_repeats import copy_staff, update_measure_repeats
 from pianotrans.formats.musicxml.written_note import POSITION_DECIMALS, WrittenNote
 from pianotrans.music.spelling import Key, SpelledPitch
 from pianotrans.outputs.writing import PathLike
@@ -19,6 +20,7 @@ _TYPE_QUARTERS = {
 }
 _STEP_SEMITONES = {"C": 0, "D": 2, "E": 4, "F": 5, "G": 7, "A": 9, "B": 11}
 _MAX_DURATION_QUARTERS = 1024
+MAX_MEASURE_ELEMENTS = 10_000  # Notes, rests and directions. Some pieces have no bar lines.
 
 
 @dataclass(eq=False)
@@ -31,6 +33,7 @@ class PartMeasure:
         bar_rest_length: The stated duration of the longest whole-bar rest.
         fermatas: The onsets of the notes and rests that have a fermata.
         marks: (position, element) of each `<barline>`, `<direction>` and `<sound>`.
+        note_elements: (onset, element) of each `<note>`, including rests, in document order.
     """
 
     number: str
@@ -42,14 +45,20 @@ class PartMeasure:
     notes: list[WrittenNote] = field(default_factory=list)
     fermatas: list[float] = field(default_factory=list)
     marks: list[tuple[float, Element]] = field(default_factory=list)
+    note_elements: list[tuple[float, Element]] = field(default_factory=list)
 
 
 def read_measures(root: Element, path: PathLike) -> list[list[PartMeasure]]:
-    """Return the measures of each part, and add an id to each `<note>` that has none."""
-    parts = [
-        _PartReader().read_part(part, f"p{index}", path)
-        for index, part in enumerate(root.iterchildren("part"))
-    ]
+    """Return the measures of each part.
+
+    In `root`, each `<note>` gets a unique id, and the notes of bar-repeat signs are written out.
+    """
+    parts = []
+    used_ids: set[str] = set()
+    for index, part in enumerate(root.iterchildren("part")):
+        reader = _PartReader(index, len(used_ids))
+        parts.append(reader.read_part(part, path))
+        reader.assign_ids(used_ids)
     part_notes = [[note for measure in measures for note in measure.notes] for measures in parts]
     if len(parts) == 2 and all(len({note.staff for note in notes}) == 1 for notes in part_notes):
         for staff, notes in enumerate(part_notes, 1):  # One part for each hand.
@@ -86,29 +95,47 @@ class _Cursor:
 class _PartReader:
     """The state that `<attributes>` carries from one measure to the next."""
 
-    def __init__(self) -> None:
+    def __init__(self, part_index: int, note_count: int) -> None:
+        """`note_count` is the number of `<note>` elements in the earlier parts."""
+        self._part_index, self._note_count = part_index, note_count
         self._divisions = 1.0
+        self._repeat_lengths: dict[int | None, int] = {}  # In measures, by staff.
         self._time_signature: tuple[int, int] | None = None
-        self._transpositions: dict[
-            int | None, tuple[int, int]
-        ] = {}  # (semitones, fifths) by staff.
+        # (semitones, fifths) by staff.
+        self._transpositions: dict[int | None, tuple[int, int]] = {}
         self._start = 0.0
         self._measures: list[PartMeasure] = []
         self._elements: dict[float, dict[str, list]] = defaultdict(lambda: defaultdict(list))
 
-    def read_part(self, part: Element, id_prefix: str, path: PathLike) -> list[PartMeasure]:
+    def read_part(self, part: Element, path: PathLike) -> list[PartMeasure]:
         for element in part.iterchildren("measure"):
             cause = f"invalid pitch, duration or signature in measure {element.get('number')}"
             with wrap_file_errors(path, cause, ValueError, KeyError, ArithmeticError):
+                self._expand_measure_repeats(element)
+                check_count(path, "elements in one measure", len(element), MAX_MEASURE_ELEMENTS)
                 self._measures.append(self._read_measure(element))
+            self._note_count += len(self._measures[-1].note_elements)
+            check_count(path, "notes", self._note_count, MAX_ELEMENT_COUNTS["note"])
+        return self._measures
+
+    def assign_ids(self, used_ids: set[str]) -> None:
+        """Generate the missing ids, and add a suffix to each id that `used_ids` already has."""
         # Generated ids equal partitura's: notes and rests are counted by onset, then by kind.
         groups = (x for onset in sorted(self._elements) for x in self._elements[onset].values())
         for index, (element, note) in enumerate(item for group in groups for item in group):
-            if not element.get("id"):
-                element.set("id", f"{id_prefix}{'n' if note else 'r'}{index}")
+            note_id = element.get("id") or f"p{self._part_index}{'n' if note else 'r'}{index}"
+            while note_id in used_ids:
+                note_id = f"{note_id}.{len(used_ids)}"
+            used_ids.add(note_id)
+            element.set("id", note_id)
             if note:
-                note.id = element.get("id")
-        return self._measures
+                note.id = note_id
+
+    def _expand_measure_repeats(self, element: Element) -> None:
+        update_measure_repeats(element, self._repeat_lengths)
+        for staff, length in self._repeat_lengths.items():
+            if length <= len(self._measures):
+                copy_staff(self._measures[-length].note_elements, element, staff, self._divisions)
 
     def _read_measure(self, element: Element) -> PartMeasure:
         measure = PartMeasure(element.get("number", ""), element.get("implicit") == "yes")
@@ -173,6 +200,7 @@ class _PartReader:
             measure.length = max(measure.length, cursor.position)
         if "notations" in children and element.find("notations/fermata") is not None:
             measure.fermatas.append(onset)
+        measure.note_elements.append((onset, element))
         note, kind = None, "rest"
         if "pitch" in children:
             note = self._make_note(element, children, onset, max(duration, 0))
@@ -201,6 +229,7 @@ class _PartReader:
             is_chord_member="chord" in children,
             is_visible=element.get("print-object") != "no" and has_notehead,
             is_optional="cue" in children,
+            part_index=self._part_index,
         )
         if "tie" in children or "notations" in children:
             note.marks = _read_marks(element)

@@ -46,7 +46,8 @@ def expand_ornaments(notes: list[WrittenNote]) -> list[tuple]:
 
 
 def _make_row(note: WrittenNote, pitch: int, onset: float, end: float) -> tuple:
-    return round(onset, POSITION_DECIMALS), round(end - onset, POSITION_DECIMALS), pitch, note.staff
+    onset, duration = round(onset, POSITION_DECIMALS), round(end - onset, POSITION_DECIMALS)
+    return onset, duration, pitch, note.staff, note.part_index
 
 
 def _get_marks(notes: Iterable[WrittenNote]) -> set:

@@ -22,6 +22,7 @@ class WrittenNote:
     is_chord_member: bool  # True for all notes of a chord but the first.
     is_visible: bool
     is_optional: bool
+    part_index: int = 0
     id: str = ""
     grace_rank: int = 0
     # Tags of ties and ornaments, and (tag, type) of those with a type, such as ("tie", "start").
@@ -32,5 +33,5 @@ class WrittenNote:
         onset, end = round(self.onset, POSITION_DECIMALS), round(self.end, POSITION_DECIMALS)
         return (
             *(self.id, onset, end - onset, self.pitch, self.grace_rank, self.staff, self.voice),
-            *(self.step, self.alter, self.is_optional),
+            *(self.step, self.alter, self.is_optional, self.part_index),
         )
