@@ -1,8 +1,4 @@
-"""Fast readers for the rhythm of MusicXML, kern and MIDI files.
-
-They keep only what the beat model is trained on. partitura needs about a second for each score,
-which is over an hour for the corpus.
-"""
+"""The corpus's MusicXML, kern and MIDI files as the events that the models are trained on."""
 
 import io
 import re
@@ -11,12 +7,15 @@ from dataclasses import dataclass, field
 from enum import IntFlag
 from functools import lru_cache
 from itertools import accumulate
-from xml.etree import ElementTree
 
 import mido
 import numpy as np
+from lxml import etree
 
-_STEP_PITCH = dict(zip("CDEFGAB", (0, 2, 4, 5, 7, 9, 11), strict=True))
+from pianotrans.formats.musicxml.bars import lay_out_bars
+from pianotrans.formats.musicxml.measures import Measure, read_measures
+from pianotrans.formats.musicxml.ties import merge_ties
+from pianotrans.music.spelling import SpelledPitch, parse_key
 
 
 class Mark(IntFlag):
@@ -49,6 +48,7 @@ _KERN_MARKS = {
     "'`": Mark.STACCATO,
     ";": Mark.FERMATA,
 }
+_KERN_STAFF_CROSSING = re.compile(r"[a-gA-G][#n-]*[Xy]*([<>])")
 
 
 @dataclass
@@ -62,6 +62,9 @@ class ScoreEvents:
         pedal: Rows of (down, up).
         tempo_text: The first tempo indication in words.
         note_ids: The MusicXML id of each of `notes`.
+        spellings: The index of each of `notes` on the line of fifths. MIDI has none.
+        key_signatures: Rows of (start, count of sharps).
+        harmonies: Rows of (start, root, MusicXML kind, bass), with indices on the line of fifths.
     """
 
     notes: list[list[float]] = field(default_factory=list)
@@ -70,78 +73,63 @@ class ScoreEvents:
     pedal: list[tuple[float, float]] = field(default_factory=list)
     tempo_text: str = ""
     note_ids: list[str | None] = field(default_factory=list)
-    _last_note: dict[tuple[int, int], list[float]] = field(default_factory=dict)
-
-    def add_note(self, onset: float, duration: float, pitch: int, marks: int, tied: bool) -> None:
-        """Append a note or, if it is `tied` from the previous note of `pitch`, extend that one."""
-        key = pitch, marks & Mark.VOCAL.value
-        previous = self._last_note.get(key)
-        if tied and previous:
-            previous[1] = max(previous[1], onset + duration - previous[0])
-        else:
-            self._last_note[key] = [onset, duration, pitch, 0, marks]
-            self.notes.append(self._last_note[key])
+    spellings: list[int] = field(default_factory=list)
+    key_signatures: list[tuple[float, int]] = field(default_factory=list)
+    harmonies: list[tuple[float, int, str, int]] = field(default_factory=list)
 
 
 def read_musicxml(content: bytes, piano_part: str | None = None) -> ScoreEvents:
     """Read all parts. If `piano_part` is given, notes of the other parts are marked VOCAL."""
-    parts = ElementTree.fromstring(content).findall("part")
+    root = etree.fromstring(content, etree.XMLParser(remove_blank_text=True, remove_comments=True))
+    for harmony in list(root.iter("harmony")):  # The reader keeps the positions of directions.
+        harmony.tag = "direction"
+    parts = read_measures(root, "score")
+    bars = lay_out_bars(parts)
+    marks_by_id: dict[str, int] = defaultdict(int)
+    for element in root.iter(*_XML_MARKS):
+        for note in element.iterancestors("note"):
+            marks_by_id[note.get("id")] |= _XML_MARKS[element.tag].value
     events = ScoreEvents()
-    divisions, signature, bar_start = [1.0] * len(parts), (4, 4), 0.0
-    for measures in zip(*(part.findall("measure") for part in parts), strict=False):
-        bar_end = bar_start
-        for part_index, measure in enumerate(measures):
-            is_vocal = piano_part is not None and parts[part_index].get("id") != piano_part
-            part_marks = int(Mark.VOCAL if is_vocal else 0)
-            cursor = onset = bar_start
-            for element in measure:
-                duration = float(element.findtext("duration") or 0) / divisions[part_index]
-                if element.tag == "note":
-                    if element.find("chord") is None:
-                        onset, cursor = cursor, cursor + duration
-                    _add_xml_note(events, element, onset, duration, part_marks)
-                elif element.tag in ("backup", "forward"):
-                    cursor += duration if element.tag == "forward" else -duration
-                elif element.tag == "attributes":
-                    divisions[part_index] = float(
-                        element.findtext("divisions") or divisions[part_index]
-                    )
-                    if (numerator := element.findtext("time/beats") or "").isdigit():
-                        signature = int(numerator), int(element.findtext("time/beat-type") or 4)
-                elif element.tag in ("direction", "sound"):
-                    for sound in element.iter("sound"):
-                        if tempo := float(sound.get("tempo", 0)):
-                            events.tempos.append((cursor, 60 / tempo))
-                    if not events.bars:
-                        events.tempo_text += " ".join(w.text or "" for w in element.iter("words"))
-                bar_end = max(bar_end, cursor)
-        events.bars.append((bar_start, bar_end - bar_start, *signature))
-        bar_start = bar_end
+    rows = bars[["start", "end", "count", "unit"]].tolist()
+    events.bars = [(start, end - start, count, unit) for start, end, count, unit in rows]
+    for part, measures in zip(root.iterchildren("part"), parts, strict=True):
+        is_vocal = piano_part is not None and part.get("id") != piano_part
+        _add_directions(events, measures, has_keys=not is_vocal)
+        for note in merge_ties([note for measure in measures for note in measure.notes], []):
+            marks = marks_by_id.get(note.id, 0) | Mark.VOCAL.value * is_vocal
+            marks |= Mark.LEFT_HAND.value * (note.staff > 1)
+            if not note.is_optional:
+                events.notes.append([note.onset, note.end - note.onset, note.pitch, 0, marks])
+                events.note_ids.append(note.id)
+                events.spellings.append(SpelledPitch(note.step, note.alter, 0).fifths)
     return events
 
 
-def _add_xml_note(
-    events: ScoreEvents, note: ElementTree.Element, onset: float, duration: float, marks: int
-) -> None:
-    children = {child.tag: child for child in note.iter()}
-    if "step" not in children or "cue" in children:
-        return
-    pitch = _STEP_PITCH[children["step"].text or "C"] + 12 * int(children["octave"].text or 4) + 12
-    if "alter" in children:
-        pitch += round(float(children["alter"].text or 0))
-    for tag in children.keys() & _XML_MARKS.keys():
-        marks |= _XML_MARKS[tag].value
-    if "staff" in children and children["staff"].text != "1":
-        marks |= Mark.LEFT_HAND.value
-    tied = "tie" in children and any(tie.get("type") == "stop" for tie in note.findall("tie"))
-    events.add_note(onset, duration, pitch, marks, tied)
-    if len(events.note_ids) < len(events.notes):
-        events.note_ids.append(note.get("id"))
+def _add_directions(events: ScoreEvents, measures: list[Measure], has_keys: bool) -> None:
+    for measure, (start, *_) in zip(measures, events.bars, strict=False):
+        if measure.key and has_keys:
+            events.key_signatures.append((start, measure.key.fifths))
+        for position, element in measure.marks:
+            for sound in element.iter("sound"):
+                if tempo := float(sound.get("tempo", 0)):
+                    events.tempos.append((start + position, 60 / tempo))
+            if (root := _read_chord_note(element, "root")) is not None:
+                bass, kind = _read_chord_note(element, "bass"), element.findtext("kind", "").strip()
+                events.harmonies.append(
+                    (start + position, root, kind, root if bass is None else bass)
+                )
+            if not start:
+                events.tempo_text += " ".join(w.text or "" for w in element.iter("words"))
+
+
+def _read_chord_note(harmony: etree._Element, tag: str) -> int | None:
+    step, alter = (harmony.findtext(f"{tag}/{tag}-{name}") for name in ("step", "alter"))
+    return SpelledPitch(step, round(float(alter or 0)), 0).fifths if step else None
 
 
 @lru_cache(maxsize=100_000)
-def _parse_kern_note(token: str) -> tuple[float | None, int | None, int, bool]:
-    """Return duration (None if not stated), pitch (None for a rest), marks, and tie end."""
+def _parse_kern_note(token: str) -> tuple[float | None, SpelledPitch | None, int]:
+    """Return duration (None if not stated), pitch (None for a rest) and marks."""
     marks = sum(mark.value for signs, mark in _KERN_MARKS.items() if set(signs) & set(token))
     duration = None
     if marks & Mark.GRACE:
@@ -151,16 +139,19 @@ def _parse_kern_note(token: str) -> tuple[float | None, int | None, int, bool]:
         duration = 4 / reciprocal * (2 - 0.5 ** token.count("."))
     letters = re.search(r"([a-gA-G])\1*", token)
     if not letters or "r" in token:
-        return duration, None, marks, False
+        return duration, None, marks
     octave = 3 + len(letters[0]) if letters[1].islower() else 4 - len(letters[0])
-    pitch = _STEP_PITCH[letters[1].upper()] + 12 * octave + 12 + token.count("#") - token.count("-")
-    return duration, pitch, marks, "]" in token or "_" in token
+    alter = token.count("#") - token.count("-")
+    return duration, SpelledPitch(letters[1].upper(), alter, octave), marks
 
 
 def read_kern(content: bytes) -> ScoreEvents:
-    """Read the **kern spines. The leftmost one is the left hand."""
+    """Read the **kern spines. The leftmost one is the left hand, unless its staff is stated."""
     events = ScoreEvents()
-    staves: list[int | None] = []  # For each spine; None if it is not **kern.
+    last_notes: dict[int, list[float]] = {}  # By pitch, for ties.
+    staves: list[
+        int | None
+    ] = []  # For each spine, 1 for the upper staff; None if it is not **kern.
     ends: list[float] = []  # For each spine, the end of its current note.
     now = bar_start = 0.0
     signature = 4, 4
@@ -169,13 +160,18 @@ def read_kern(content: bytes) -> ScoreEvents:
         if line.startswith("!!!OMD") and not events.tempo_text:
             events.tempo_text = line
         elif line.startswith("**"):
-            staves = [index if token == "**kern" else None for index, token in enumerate(tokens)]
+            staves = [1 + (i == 0) if token == "**kern" else None for i, token in enumerate(tokens)]
             ends = [now] * len(staves)
         elif line.startswith("*"):
             if meter := re.search(r"\*M(\d+)/(\d+)", line):
                 signature = int(meter[1]), int(meter[2])
             if tempo := re.search(r"\*MM([1-9]\d*)", line):
                 events.tempos.append((now, 60 / int(tempo[1])))
+            if key := re.search(r"\*k\[(.*?)\]", line):
+                events.key_signatures.append((now, key[1].count("#") - key[1].count("-")))
+            for spine, token in enumerate(tokens[: len(staves)]):
+                if staves[spine] and token.startswith("*staff"):
+                    staves[spine] = 1 + (token != "*staff1")
             sources = _map_kern_spines(tokens[: len(staves)])
             staves, ends = [staves[i] for i in sources], [ends[i] for i in sources]
         elif line.startswith("="):
@@ -189,10 +185,21 @@ def read_kern(content: bytes) -> ScoreEvents:
                     continue
                 chord = [_parse_kern_note(note) for note in token.split()]
                 chord_duration = (chord[0][0] if chord else 0) or 0.0
-                for duration, pitch, marks, tied in chord:
-                    if pitch is not None:
-                        marks |= Mark.LEFT_HAND.value * (staff == 0)
-                        events.add_note(now, duration or chord_duration, pitch, marks, tied)
+                for text, (duration, spelled, marks) in zip(token.split(), chord, strict=True):
+                    if spelled is None:
+                        continue
+                    duration, previous = duration or chord_duration, last_notes.get(spelled.pitch)
+                    if previous and ("]" in text or "_" in text):
+                        previous[1] = max(previous[1], now + duration - previous[0])
+                        continue
+                    if crossing := _KERN_STAFF_CROSSING.search(text):
+                        marks |= Mark.LEFT_HAND.value * (crossing[1] == "<")
+                    else:
+                        marks |= Mark.LEFT_HAND.value * (staff == 2)
+                    events.notes.append([now, duration, spelled.pitch, 0, marks])
+                    events.spellings.append(spelled.fifths)
+                    if "[" in text or not previous or previous[0] < now:
+                        last_notes[spelled.pitch] = events.notes[-1]
                 if chord_duration:
                     ends[spine], has_duration = now + chord_duration, True
             if has_duration:
@@ -211,16 +218,17 @@ def _map_kern_spines(tokens: list[str]) -> list[int]:
 
 
 def read_midi(content: bytes) -> ScoreEvents:
-    """Read a sequenced file. Notes under the file's median pitch are marked LEFT_HAND."""
+    """Read a sequenced file. LEFT_HAND is a track named so, or else the lower half of the notes."""
     midi = mido.MidiFile(file=io.BytesIO(content), clip=True)
     events = ScoreEvents()
     signatures, controls = {0.0: (4, 4)}, []
     for track in midi.tracks:
         held: dict[int, list[list[float]]] = defaultdict(list)
+        marks = Mark.LEFT_HAND.value * ("left" in track.name.lower())
         for tick, message in zip(accumulate(m.time for m in track), track, strict=True):
             now = tick / midi.ticks_per_beat
             if message.type == "note_on" and message.velocity:
-                events.notes.append([now, 0.25, message.note, message.velocity, 0])
+                events.notes.append([now, 0.25, message.note, message.velocity, marks])
                 held[message.note].append(events.notes[-1])
             elif message.type in ("note_on", "note_off") and held[message.note]:
                 note = held[message.note].pop(0)
@@ -229,11 +237,14 @@ def read_midi(content: bytes) -> ScoreEvents:
                 events.tempos.append((now, message.tempo / 1e6))
             elif message.type == "time_signature":
                 signatures[now] = message.numerator, message.denominator
+            elif message.type == "key_signature":
+                events.key_signatures.append((now, parse_key(message.key).fifths))
             elif message.is_cc(64):
                 controls.append((now, message.value >= 64))
-    median_pitch = np.median([note[2] for note in events.notes])
-    for note in events.notes:
-        note[4] = Mark.LEFT_HAND.value * (note[2] < median_pitch)
+    if not any(note[4] for note in events.notes):
+        median_pitch = np.median([note[2] for note in events.notes])
+        for note in events.notes:
+            note[4] = Mark.LEFT_HAND.value * (note[2] < median_pitch)
     end = max(note[0] + note[1] for note in events.notes)
     starts = sorted(signatures)
     for start, stop in zip(starts, [*starts[1:], end], strict=True):

@@ -35,6 +35,11 @@ class SpelledPitch(NamedTuple):
         return 12 * (self.octave + 1) + 7 * _get_fifths(self.step, 0) % 12 + self.alter
 
     @property
+    def fifths(self) -> int:
+        """The position on the line of fifths."""
+        return _get_fifths(self.step, self.alter)
+
+    @property
     def class_name(self) -> str:
         """The name without the octave, such as `Eb`."""
         return self.step + "#" * self.alter + "b" * -self.alter
