@@ -13,7 +13,7 @@ import numpy as np
 from lxml import etree
 
 from pianotrans.formats.musicxml.bars import lay_out_bars
-from pianotrans.formats.musicxml.measures import Measure, read_measures
+from pianotrans.formats.musicxml.measures import PartMeasure, read_measures
 from pianotrans.formats.musicxml.ties import merge_ties
 from pianotrans.music.spelling import SpelledPitch, parse_key
 
@@ -105,7 +105,7 @@ def read_musicxml(content: bytes, piano_part: str | None = None) -> ScoreEvents:
     return events
 
 
-def _add_directions(events: ScoreEvents, measures: list[Measure], has_keys: bool) -> None:
+def _add_directions(events: ScoreEvents, measures: list[PartMeasure], has_keys: bool) -> None:
     for measure, (start, *_) in zip(measures, events.bars, strict=False):
         if measure.key and has_keys:
             events.key_signatures.append((start, measure.key.fifths))
@@ -149,9 +149,7 @@ def read_kern(content: bytes) -> ScoreEvents:
     """Read the **kern spines. The leftmost one is the left hand, unless its staff is stated."""
     events = ScoreEvents()
     last_notes: dict[int, list[float]] = {}  # By pitch, for ties.
-    staves: list[
-        int | None
-    ] = []  # For each spine, 1 for the upper staff; None if it is not **kern.
+    staves: list[int | None] = []  # For each spine: 1 or 2, or None if it is not **kern.
     ends: list[float] = []  # For each spine, the end of its current note.
     now = bar_start = 0.0
     signature = 4, 4
