@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from pianotrans.api.decomposition import Decomposition as Decomposition, decompose as decompose
     from pianotrans.api.evaluation import evaluate as evaluate
     from pianotrans.api.learning import learn as learn
-    from pianotrans.api.notation import Notation as Notation, notate as notate
+    from pianotrans.api.notation import Notation as Notation
     from pianotrans.api.performance import Performance as Performance, load as load
+    from pianotrans.api.sheet_music import notate as notate
     from pianotrans.api.transcription import transcribe as transcribe
     from pianotrans.batch import run_batch as run_batch
     from pianotrans.formats.score import load_score as load_score
@@ -35,7 +36,8 @@ _NAMES_BY_MODULE = {
     "api.comparison": ("compare",),
     "api.decomposition": ("Decomposition", "decompose"),
     "api.learning": ("learn",),
-    "api.notation": ("Notation", "notate"),
+    "api.notation": ("Notation",),
+    "api.sheet_music": ("notate",),
     "api.performance": ("Performance", "load"),
     "api.evaluation": ("evaluate",),
     "api.transcription": ("transcribe",),

@@ -85,12 +85,9 @@ class Alignment:
     @cached_property
     def indexed_mistakes(self) -> Mistakes:
         notes, key = self.performance.notes, Key(self.score.fifths, self.score.is_minor)
-        is_transcribed = (
-            self.performance.source_recording is not None
-            or self.performance.provenance is not None
-            or bool((notes["confidence"] < 1).any())
+        return find_mistakes(
+            self.pairing, notes, self._timing, key, self.performance.is_transcription
         )
-        return find_mistakes(self.pairing, notes, self._timing, key, is_transcribed)
 
     def summarize_mistakes(self) -> str:
         """Return the number of mistakes of each type, then a line for each of the worst bars."""
@@ -211,4 +208,4 @@ def prepare_performance(source: PerformanceInput, options: dict[str, Any]) -> Pe
     if not has_notes(source):
         return transcribe(source, **options)  # type: ignore[arg-type]
     parsed = Options(**{k: v for k, v in options.items() if k not in ("progress", "threads")})
-    return load(source).select(parsed.start, parsed.end)
+    return load(source).extract_piano().select(parsed.start, parsed.end)

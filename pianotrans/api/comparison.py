@@ -139,7 +139,7 @@ def compare(
 
 
 def _notate_score(performance: Performance) -> Score:
-    from pianotrans.api.notation import notate
+    from pianotrans.api.sheet_music import notate
 
     if not len(performance.notes):
         raise PianotransError(

@@ -8,9 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.api.sources import check_source, get_source_paths
 from pianotrans.audio.recording import open_recording
-from pianotrans.audio.sources import Source, check_start, get_source_name
+from pianotrans.audio.sources import (
+    Source,
+    check_source,
+    check_start,
+    get_source_name,
+    get_source_paths,
+)
 from pianotrans.audio.spectrogram import FRAME_RATE, LONG
 from pianotrans.formats.loading import get_title
 from pianotrans.music.spelling import format_pitch

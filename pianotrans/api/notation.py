@@ -1,20 +1,19 @@
-"""The `notate` entry point, and its result."""
+"""The options and the result of `notate`."""
 
 import html
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.api.performance import NoteSource, Performance, has_notes, load
 from pianotrans.api.saving import encode_derived_midi, save_by_suffix
 from pianotrans.formats.loading import MIDI_SUFFIXES
-from pianotrans.formats.midi import MidiContent, read_midi
 from pianotrans.formats.tables import encode_table_csv
-from pianotrans.music.spelling import parse_key
+from pianotrans.music.sequence import NoteSequence
+from pianotrans.music.spelling import Key, parse_key
 from pianotrans.music.tempo_map import MetricGrid
+from pianotrans.music.tracks import TrackSelection, parse_track_numbers
 from pianotrans.notation import tables
 from pianotrans.notation.engraving.engraver import Engraving, engrave, engrave_silence
 from pianotrans.notation.engraving.hand_tracks import find_track_staves
@@ -27,11 +26,48 @@ from pianotrans.runtime.errors import emit_warning
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 
 
+@dataclass(frozen=True, kw_only=True)
+class NotationOptions:
+    """The keywords of `notate`. Each hint that is None is estimated.
+
+    Attributes:
+        time_signature: Such as "6/8", for the whole piece.
+        tempo: The rough tempo in beats a minute. In 6/8 a beat is a dotted quarter.
+        key: Such as "F minor", for the whole piece.
+        upbeat_beats: The beats from the first note to the first downbeat.
+        min_note_value: The shortest value to write, such as 16 for a sixteenth.
+        title: By default the performance's.
+        tracks: The numbers of the MIDI tracks that are the piano. By default, the keyboards.
+    """
+
+    time_signature: str | None = None
+    tempo: float | None = None
+    key: str | None = None
+    upbeat_beats: float | None = None
+    min_note_value: int | None = None
+    title: str | None = None
+    tracks: TrackSelection = None
+
+    def __post_init__(self) -> None:  # An invalid option is an error before the input is read.
+        self.parse_rhythm_hints()
+        self.parse_key()
+        object.__setattr__(self, "tracks", parse_track_numbers(self.tracks))
+
+    def parse_rhythm_hints(self) -> RhythmHints:
+        text = self.time_signature
+        signature = None if text is None else parse_time_signature(text)
+        return RhythmHints(signature, self.tempo, self.upbeat_beats, self.min_note_value)
+
+    def parse_key(self) -> Key | None:
+        return None if self.key is None else parse_key(self.key)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Notation:
     """The result of `notate`: a score on one grand staff.
 
     Attributes:
+        performance: The notes that are written, from `NoteSequence.extract_piano`.
         beats: bar, beat (1 is the downbeat) and time_sec of each beat.
         notes: For each played note, onset_sec, pitch, bar, beat, written_value (in quarter notes),
             staff (1 is the upper), voice (1 or 2), name and ornament.
@@ -41,7 +77,7 @@ class Notation:
         is_from_grid: The bars and beats are those of the MIDI file.
     """
 
-    performance: Performance
+    performance: NoteSequence
     title: str
     beats: NDArray[np.void]
     notes: NDArray[np.void]
@@ -74,52 +110,31 @@ class Notation:
         return f"<div>{html.escape(self.summary())}<br>{page}</div>"
 
 
-def notate(
-    performance: NoteSource,
-    *,
-    time_signature: str | None = None,
-    tempo: float | None = None,
-    key: str | None = None,
-    upbeat_beats: float | None = None,
-    min_note_value: int | None = None,
-    title: str | None = None,
-    progress: ProgressCallback = ignore_progress,
+def build_notation(
+    performance: NoteSequence, options: NotationOptions, progress: ProgressCallback
 ) -> Notation:
-    """Write a performance as sheet music. Each hint that is None is estimated.
-
-    Args:
-        performance: Also the path of a file of notes, or of a recording, which is transcribed.
-        time_signature: Such as "6/8", for the whole piece.
-        tempo: The rough tempo in beats a minute. In 6/8 a beat is a dotted quarter.
-        key: Such as "F minor", for the whole piece.
-        upbeat_beats: The beats from the first note to the first downbeat.
-        min_note_value: The shortest value to write, such as 16 for a sixteenth.
-        title: By default the performance's.
-    """
-    hints = parse_rhythm_hints(time_signature, tempo, upbeat_beats, min_note_value)
-    parsed_key = None if key is None else parse_key(key)
-    performance = _resolve_source(performance, progress)
-    notes, midi = performance.notes, _read_source_midi(performance)
+    hints, parsed_key = options.parse_rhythm_hints(), options.parse_key()
+    performance = _prepare_notes(performance, options)
+    notes, grid, tracks = performance.notes, performance.grid, performance.tracks
     progress("Notating", 0, None)
-    rhythm = estimate_performance_rhythm(performance, hints, midi)
+    rhythm = _estimate_rhythm(performance, hints)
     if rhythm:
         engraving = engrave(
             notes,
             performance.pedal,
             rhythm,
             key=parsed_key,
-            min_note_value=min_note_value,
-            staves=find_track_staves(notes, midi) if midi else None,
-            file_keys=[key for _, key in midi.grid.key_signatures] if midi else (),
-            is_transcription=performance.tuning_hz is not None
-            or performance.get_recording_id() is not None,
+            min_note_value=options.min_note_value,
+            staves=find_track_staves(tracks.find_rows(notes)) if tracks else None,
+            file_keys=[key for _, key in grid.key_signatures] if grid else (),
+            is_transcription=performance.is_transcription,
         )
     else:
         emit_warning(f"{performance.title or 'the performance'}: no notes, so the score is empty")
         engraving = engrave_silence(hints.time_signature, parsed_key)
     return Notation(
         performance=performance,
-        title=performance.title if title is None else str(title),
+        title=performance.title if options.title is None else str(options.title),
         beats=tables.make_beat_table(rhythm),
         notes=tables.make_note_table(notes, engraving, rhythm),
         time_signature=str(
@@ -134,50 +149,24 @@ def notate(
     )
 
 
-def parse_rhythm_hints(
-    time_signature: str | None = None,
-    tempo: float | None = None,
-    upbeat_beats: float | None = None,
-    min_note_value: int | None = None,
-) -> RhythmHints:
-    signature = None if time_signature is None else parse_time_signature(time_signature)
-    return RhythmHints(signature, tempo, upbeat_beats, min_note_value)
+def track_beats(performance: NoteSequence, options: NotationOptions) -> NDArray[np.void]:
+    performance = _prepare_notes(performance, options)
+    return tables.make_beat_table(_estimate_rhythm(performance, options.parse_rhythm_hints()))
 
 
-def track_performance_beats(performance: Performance, hints: RhythmHints) -> NDArray[np.void]:
-    midi = _read_source_midi(performance)
-    return tables.make_beat_table(estimate_performance_rhythm(performance, hints, midi))
-
-
-def estimate_performance_rhythm(
-    performance: Performance, hints: RhythmHints, midi: MidiContent | None
-) -> Rhythm | None:
-    """Return None if there are no notes."""
+def _prepare_notes(performance: NoteSequence, options: NotationOptions) -> NoteSequence:
     performance.validate()
+    if (np.diff(performance.notes["onset_sec"]) < 0).any():  # An edit may have reordered them.
+        performance = replace(performance, notes=np.sort(performance.notes, order="onset_sec"))
+    return performance.extract_piano(options.tracks)
+
+
+def _estimate_rhythm(performance: NoteSequence, hints: RhythmHints) -> Rhythm | None:
+    """Return None if there are no notes."""
     if not len(performance.notes):
         return None
-    grid = midi.grid if midi else None
-    return estimate_rhythm(performance.notes, performance.pedal, **vars(hints), grid=grid)
-
-
-def _resolve_source(source: NoteSource, progress: ProgressCallback) -> Performance:
-    if isinstance(source, Performance):  # Its notes may have been edited out of order.
-        is_sorted = (np.diff(source.notes["onset_sec"]) >= 0).all()
-        return (
-            source if is_sorted else replace(source, notes=np.sort(source.notes, order="onset_sec"))
-        )
-    if has_notes(source):
-        return load(source)
-    from pianotrans.api.transcription import transcribe
-
-    return transcribe(source, progress=progress)
-
-
-def _read_source_midi(performance: Performance) -> MidiContent | None:
-    """Read the MIDI file that `performance` was loaded from, for its grid and its tracks."""
-    path = next(iter(performance.inputs), "")
-    return (
-        read_midi(path) if path.lower().endswith(MIDI_SUFFIXES) and os.path.isfile(path) else None
+    return estimate_rhythm(
+        performance.notes, performance.pedal, **vars(hints), grid=performance.grid
     )
 
 

@@ -3,25 +3,32 @@
 import html
 import math
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pianotrans.analysis import descriptors
-from pianotrans.api.saving import save_performance
-from pianotrans.api.source_recording import AudioClip, Factors, SourceRecording
-from pianotrans.formats.loading import is_note_file, load_note_sequence, widen_pitch_range
+from pianotrans.api.saving import (
+    PERFORMANCE_ENCODERS,
+    SCORE_SUFFIXES,
+    check_bpm,
+    save_by_suffix,
+    save_default_midi,
+)
+from pianotrans.formats.loading import complete_sequence, is_note_file, load_note_sequence
 from pianotrans.formats.note_objects import convert_note_object, is_note_object
 from pianotrans.music.notes import MAX_DURATION_SEC, make_sounding_roll
 from pianotrans.music.sequence import NoteSequence
 from pianotrans.music.tempo import DEFAULT_BPM
-from pianotrans.outputs.signature import Provenance, compute_sequence_checksum, read_signature
-from pianotrans.outputs.writing import PathLike
+from pianotrans.music.tempo_map import MetricGrid
+from pianotrans.outputs.writing import PathLike, check_suffix
+from pianotrans.pipeline.source_recording import AudioClip, Factors, SourceRecording
 from pianotrans.runtime.errors import PianotransError, import_optional
-from pianotrans.runtime.paths import make_absolute
+from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 from pianotrans.runtime.validation import check_range, validate_time_range
 
 if TYPE_CHECKING:
@@ -29,14 +36,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pretty_midi import PrettyMIDI
 
+    from pianotrans.api.notation import Notation
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Performance(NoteSequence):
     """The result of `transcribe` and `load`. Times are seconds from the start of the file."""
 
     source_recording: SourceRecording | None = None
-    inputs: tuple[str, ...] = ()  # Files that saving must never replace.
-    provenance: Provenance | None = field(default=None, kw_only=True)
 
     def save(self, *paths: PathLike, bpm: float | Literal["auto"] = DEFAULT_BPM) -> None:
         """Write MIDI, CSV, JSON, MAPS text, labels or sheet music, according to each suffix.
@@ -53,11 +60,12 @@ class Performance(NoteSequence):
         upbeat_beats: float | None = None,
     ) -> NDArray[np.void]:
         """Return bar, beat (1 is the downbeat) and time_sec of each beat. Hints are `notate`'s."""
-        from pianotrans.api.notation import parse_rhythm_hints, track_performance_beats
+        from pianotrans.api.notation import NotationOptions, track_beats
 
-        return track_performance_beats(
-            self, parse_rhythm_hints(time_signature, tempo, upbeat_beats)
+        options = NotationOptions(
+            time_signature=time_signature, tempo=tempo, upbeat_beats=upbeat_beats
         )
+        return track_beats(self, options)
 
     def select(
         self,
@@ -80,18 +88,6 @@ class Performance(NoteSequence):
             selected = selected[np.isin(selected["pitch"], list(pitches))]
         filtered = replace(self, notes=selected)  # Removing notes is an edit, and cropping is not.
         return filtered.crop(start_sec, end_sec).mark_unedited(filtered.get_recording_id())
-
-    def get_recording_id(self) -> str | None:
-        """Return the id of the recording ("" if unknown) of an unedited transcription, or None."""
-        if self.provenance and self.provenance.checksum == compute_sequence_checksum(self):
-            return self.provenance.recording_id
-        return None
-
-    def mark_unedited(self, recording_id: str | None) -> "Performance":
-        """Return a copy for which `get_recording_id` returns `recording_id` until it is edited."""
-        if recording_id is None:
-            return replace(self, provenance=None)
-        return replace(self, provenance=Provenance(compute_sequence_checksum(self), recording_id))
 
     def to_frame(self) -> "pandas.DataFrame":
         """Return the notes as a pandas DataFrame."""
@@ -173,6 +169,36 @@ class Performance(NoteSequence):
         return f"<div><b>{html.escape(self.title)}</b> {self.summary()}<br>{svg}</div>"
 
 
+def save_performance(
+    performance: Performance,
+    paths: Sequence[PathLike],
+    bpm: float | str,
+    *,
+    default_path: Path | None = None,
+    progress: ProgressCallback = ignore_progress,
+) -> "Notation | None":
+    """Write notes or sheet music to each path. Return the notation, if the outputs need one.
+
+    Args:
+        bpm: The constant tempo of MIDI files, or "auto" for the notation's bars and tempo map.
+        default_path: A further MIDI output, whose name pianotrans chose.
+    """
+    check_bpm(bpm)
+    performance.validate()
+    suffixes = {check_suffix(path, [*PERFORMANCE_ENCODERS, *SCORE_SUFFIXES]) for path in paths}
+    encoders, notation = dict(PERFORMANCE_ENCODERS), None
+    if bpm == "auto" or suffixes.intersection(SCORE_SUFFIXES):
+        from pianotrans.api.notation import NotationOptions, bind_encoder, build_notation
+
+        notation = build_notation(performance, NotationOptions(), progress)
+        encoders |= {suffix: bind_encoder(suffix, notation, progress) for suffix in SCORE_SUFFIXES}
+    grid = notation.grid if notation and bpm == "auto" else MetricGrid.from_bpm(float(bpm))
+    save_by_suffix(paths, performance.inputs, encoders, performance, grid)
+    if default_path:
+        save_default_midi(performance, default_path, grid)
+    return notation
+
+
 # A note file, or an object for which `is_note_object` is true.
 NoteSource: TypeAlias = "Performance | PathLike | NDArray[np.void] | pandas.DataFrame | PrettyMIDI"
 
@@ -187,9 +213,8 @@ def load(path: NoteSource) -> Performance:
     if isinstance(path, Performance):
         return path
     if not isinstance(path, str | os.PathLike):
-        return Performance(**vars(widen_pitch_range(convert_note_object(path))))
-    performance = Performance(**vars(load_note_sequence(path)), inputs=(make_absolute(path),))
-    return performance.mark_unedited(read_signature(path))
+        return Performance(**vars(complete_sequence(convert_note_object(path))))
+    return Performance(**vars(load_note_sequence(path)))
 
 
 def has_notes(source: object) -> bool:

@@ -4,13 +4,12 @@ import os
 from typing import Any
 
 from pianotrans.api.performance import Performance
-from pianotrans.api.source_recording import SourceRecording, get_source_fingerprint
-from pianotrans.api.sources import check_source, get_source_paths
-from pianotrans.audio.sources import Source
+from pianotrans.audio.sources import Source, check_source, get_source_paths
 from pianotrans.formats.loading import get_title
 from pianotrans.music.keyboard import A4_HZ
 from pianotrans.outputs.signature import compute_recording_id
 from pianotrans.pipeline.options import Options
+from pianotrans.pipeline.source_recording import SourceRecording, get_source_fingerprint
 from pianotrans.pipeline.transcription import run_pipeline
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 
@@ -48,6 +47,6 @@ def transcribe(
     inputs = source_paths + get_source_paths(parsed_options.piano)
     tuning_hz = analysis.tuning_hz if analysis else parsed_options.tuning or A4_HZ
     performance = Performance(
-        notes, pedal, title, tuning_hz, parsed_options.start, end_sec, recording, inputs
+        notes, pedal, title, tuning_hz, parsed_options.start, end_sec, recording, inputs=inputs
     )
     return performance.mark_unedited(recording_id)

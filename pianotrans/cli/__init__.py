@@ -4,53 +4,59 @@ import gc
 import os
 import sys
 import warnings
+from importlib import import_module
+from typing import Annotated
 
-import click
+from typer import Context, Exit, Option, Typer
 
 from pianotrans import __version__
-from pianotrans.cli import (
-    align,
-    batch,
-    compare,
-    decompose,
-    evaluate,
-    faces,
-    learn,
-    notate,
-    transcribe,
-)
 from pianotrans.cli.terminal import configure_streams, print_message
 from pianotrans.runtime.errors import PianotransError, PianotransWarning
 
-_COMMANDS = (
-    transcribe.transcribe,
-    notate.notate,
-    evaluate.evaluate,
-    learn.learn,
-    batch.batch,
-    align.align,
-    compare.compare,
-    decompose.decompose,
-    faces.faces,
+# In the order of --help. Each is the function of that name in the module of that name.
+_COMMAND_NAMES = (
+    "transcribe",
+    "notate",
+    "evaluate",
+    "learn",
+    "batch",
+    "align",
+    "compare",
+    "decompose",
+    "faces",
 )
 
 
-class _UnsortedGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+def _print_version(is_requested: bool) -> None:
+    if is_requested:
+        print(f"pianotrans {__version__}")
+        raise Exit
 
 
-@click.group(
-    cls=_UnsortedGroup,
-    commands=_COMMANDS,
-    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
-)
-@click.version_option(__version__, message="%(prog)s %(version)s", help="Print the version.")
-@click.pass_context
-def app(context: click.Context) -> None:
+def _prepare_command(
+    context: Context,
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Transcribe piano recordings to MIDI."""
     if context.invoked_subcommand != "faces":  # The others use no BLAS threads, which start slowly.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def _build_parser(arguments: list[str]) -> Typer:
+    """Register the command that `arguments` name, or else all. Each one adds start-up time."""
+    parser = Typer(
+        callback=_prepare_command,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [x for x in arguments[:1] if x in _COMMAND_NAMES] or _COMMAND_NAMES:
+        parser.command()(getattr(import_module(f"{__name__}.{name}"), name))
+    return parser
 
 
 def main() -> None:
@@ -59,7 +65,7 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: print_message(f"warning: {message}")
     configure_streams()
     try:
-        app(prog_name="pianotrans")
+        _build_parser(sys.argv[1:])(prog_name="pianotrans")
     except PianotransError as error:
         print_message(f"error: {error}")
         sys.exit(1)

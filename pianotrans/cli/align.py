@@ -1,13 +1,14 @@
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-from click import argument, command
+from typer import Context
 
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_message
 from pianotrans.outputs.file_kinds import FileKind
 from pianotrans.outputs.writing import write_default_output
+from pianotrans.pipeline.options import Options
 
 _OUTPUT_HELP = (
     "Write .csv (notes), .bars.csv, .beats.csv, .extra.csv, .mistakes.csv, .pdf (the score with "
@@ -16,23 +17,19 @@ _OUTPUT_HELP = (
 )
 
 
-@command
-@argument("performance", type=shared.PATH, metavar="AUDIO", help="A recording, or its MIDI file.")
-@argument("score", type=shared.PATH, help="MusicXML (also .mxl) or MIDI.")
-@shared.make_outputs_option(_OUTPUT_HELP)
-@shared.plot_option
-@shared.report_option
-@shared.start_option
-@shared.end_option
-@shared.tuning_option
-@shared.piano_option
 def align(
-    performance: Path,
-    score: Path,
-    outputs: tuple[Path, ...],
-    plot: Path | None,
-    report: Path | None,
-    **options: Any,
+    context: Context,
+    performance: Annotated[
+        Path, shared.make_path_argument("AUDIO", "A recording, or its MIDI file.")
+    ],
+    score: Annotated[Path, shared.make_path_argument("SCORE", "MusicXML (also .mxl) or MIDI.")],
+    outputs: Annotated[list[Path], shared.make_output_option(_OUTPUT_HELP)] = [],
+    plot: shared.Plot = None,
+    report: shared.Report = None,
+    start: shared.Start = Options.start,
+    end: shared.End = None,
+    tuning: shared.Tuning = None,
+    piano: shared.Piano = None,
 ) -> None:
     """Pair each note of a score with the note that was played, and name the mistakes."""
     from pianotrans.api.alignment import ALIGNMENT_ENCODERS, check_markable_score
@@ -40,7 +37,7 @@ def align(
     default_output = None if outputs else Path(f"{performance.stem}.aligned.csv")
     shared.check_outputs(
         outputs,
-        [performance, score, options["piano"]],
+        [performance, score, piano],
         plot,
         report,
         suffixes=ALIGNMENT_ENCODERS,
@@ -49,6 +46,7 @@ def align(
     )
     if any(path.suffix.lower() == ".pdf" for path in outputs):
         check_markable_score(score)
+    options = shared.get_options(context, "performance", "score", "outputs", "plot", "report")
     with ProgressBar() as progress:
         result = pianotrans.align(performance, score, **options, progress=progress)
         result.save(*outputs)

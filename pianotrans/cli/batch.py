@@ -1,13 +1,16 @@
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-from click import argument, command, get_current_context, option
+from typer import Context, Exit, Option
 
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_message, print_table
 from pianotrans.music.tempo import DEFAULT_BPM
+from pianotrans.pipeline.options import Options
 
+_CATEGORY_HELP = "Only MUS, ISOL, RAND or UCHO. Can be repeated."
+_BPM_HELP = "The MIDI file's tempo. It moves the bar grid, never the times in seconds."
 _SCORE_BY_HEADING = {
     "Onset": "onset_f1",
     "Onset, no lag": "onset_f1_aligned",
@@ -18,41 +21,45 @@ _SCORE_BY_HEADING = {
 }
 
 
-@command
-@argument("directory", type=shared.PATH, metavar="DIR", help="Searched recursively for recordings.")
-@shared.make_output_option("The output directory.", required=True)
-@option(
-    "--instrument",
-    "instruments",
-    metavar="NAME",
-    multiple=True,
-    help="Only this MAPS piano. Can be repeated.",
-)
-@option(
-    "--category",
-    "categories",
-    metavar="NAME",
-    multiple=True,
-    help="Only MUS, ISOL, RAND or UCHO. Can be repeated.",
-)
-@option("--first", type=float, help="Only this many seconds of each file. The literature uses 30.")
-@option("--score/--no-score", default=True, help="Compare with the truth beside each recording.")
-@option("--jobs", "-j", type=int, help="Cores to use. [default: all]")
-@option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@shared.add_transcription_options
-@option(
-    "--bpm",
-    type=float,
-    default=DEFAULT_BPM,
-    help="The MIDI file's tempo. It moves the bar grid, never the times in seconds.",
-)
-def batch(directory: Path, output: Path, **options: Any) -> None:
+def batch(
+    context: Context,
+    directory: Annotated[
+        Path, shared.make_path_argument("DIR", "Searched recursively for recordings.")
+    ],
+    output: Annotated[Path, shared.make_output_option("The output directory.")],
+    instruments: Annotated[
+        list[str],
+        Option("--instrument", metavar="NAME", help="Only this MAPS piano. Can be repeated."),
+    ] = [],
+    categories: Annotated[
+        list[str], Option("--category", metavar="NAME", help=_CATEGORY_HELP)
+    ] = [],
+    first: Annotated[
+        float | None, Option(help="Only this many seconds of each file. The literature uses 30.")
+    ] = None,
+    score: Annotated[bool, Option(help="Compare with the truth beside each recording.")] = True,
+    jobs: Annotated[int | None, Option("--jobs", "-j", help="Cores to use. [default: all]")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    start: shared.Start = Options.start,
+    end: shared.End = None,
+    decoder: shared.Decoder = Options.decoder,
+    solver: shared.Solver = Options.solver,
+    sensitivity: shared.Sensitivity = Options.sensitivity,
+    tuning: shared.Tuning = None,
+    piano: shared.Piano = None,
+    adapt: shared.Adapt = Options.adapt,
+    dynamics: shared.Dynamics = None,
+    pedal: shared.Pedal = Options.pedal,
+    bpm: Annotated[float, Option(help=_BPM_HELP)] = DEFAULT_BPM,
+) -> None:
     """Transcribe and score a directory, such as MAPS. The same command resumes a stopped run."""
     with ProgressBar() as progress:
         result = pianotrans.run_batch(
             directory,
             output,
-            **options,
+            **shared.get_options(context, "directory", "output"),
             progress=progress,
             on_failure=lambda message: print_message(f"error: {message}"),
         )
@@ -66,7 +73,7 @@ def batch(directory: Path, output: Path, **options: Any) -> None:
         f"{result.files - failure_count} of {result.files} files done "
         f"({result.resumed} of them earlier), {failure_count} failed; results are in {output}"
     )
-    get_current_context().exit(1 if failure_count else 0)
+    raise Exit(1 if failure_count else 0)
 
 
 def _format_summary_row(row: dict) -> list[str]:

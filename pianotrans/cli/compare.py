@@ -1,32 +1,26 @@
 from pathlib import Path
+from typing import Annotated
 
-from click import BadParameter, argument, command, option
+from typer import BadParameter, Context, Option
 
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_message, print_table
 from pianotrans.outputs.file_kinds import FileKind
 
+_PATHS_HELP = "The score, as MusicXML (also .mxl) or MIDI, then recordings or their MIDI files."
+_OUTPUT_HELP = "Write .csv, .bars.csv, .beats.csv or .notes.csv."
 
-@command
-@argument(
-    "paths",
-    type=shared.PATH,
-    nargs=-1,
-    required=True,
-    metavar="SCORE AUDIO...",
-    help="The score, as MusicXML (also .mxl) or MIDI, then recordings or their MIDI files.",
-)
-@shared.make_outputs_option("Write .csv, .bars.csv, .beats.csv or .notes.csv.")
-@option("--no-score", is_flag=True, help="Omit SCORE, and align with the first performance.")
-@shared.plot_option
-@shared.tuning_option
+
 def compare(
-    paths: tuple[Path, ...],
-    outputs: tuple[Path, ...],
-    no_score: bool,
-    plot: Path | None,
-    tuning: float | None,
+    context: Context,
+    paths: Annotated[list[Path], shared.make_path_argument("SCORE AUDIO...", _PATHS_HELP)],
+    outputs: Annotated[list[Path], shared.make_output_option(_OUTPUT_HELP)] = [],
+    no_score: Annotated[
+        bool, Option("--no-score", help="Omit SCORE, and align with the first performance.")
+    ] = False,
+    plot: shared.Plot = None,
+    tuning: shared.Tuning = None,
 ) -> None:
     """Compare several performances of one piece, bar by bar."""
     from pianotrans.api.comparison import COMPARISON_ENCODERS
@@ -36,8 +30,9 @@ def compare(
         raise BadParameter("expected a score and at least one performance")
     kinds = {".csv": FileKind.COMPARISON_TABLE, ".notes.csv": FileKind.ALIGNMENT_TABLE}
     shared.check_outputs(outputs, paths, plot, suffixes=COMPARISON_ENCODERS, kinds=kinds)
+    options = shared.get_options(context, "paths", "outputs", "no_score", "plot")
     with ProgressBar() as progress:
-        result = pianotrans.compare(performances, score, tuning=tuning, progress=progress)
+        result = pianotrans.compare(performances, score, **options, progress=progress)
     result.save(*outputs)
     if plot:
         result.plot(plot)

@@ -1,32 +1,28 @@
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-from click import command, option
+from typer import Option
 
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_table
 from pianotrans.outputs.file_kinds import FileKind
+from pianotrans.pipeline.options import Options
 
 
-@command
-@shared.recording_argument
-@option(
-    "--rank",
-    type=int,
-    required=True,
-    help="The number of components: about one per key, and one more.",
-)
-@shared.start_option
-@shared.end_option
-@shared.solver_option
-@option("--seed", default=0, help="The seed of the random initializations.")
-@shared.make_output_option("Write W and H as .npz, or names as .json.")
-@shared.plot_option
-@shared.json_option
 def decompose(
-    recording: Path, output: Path | None, plot: Path | None, as_json: bool, **options: Any
+    recording: shared.Recording,
+    rank: Annotated[int, Option(help="The number of components: about one per key, and one more.")],
+    start: shared.Start = Options.start,
+    end: shared.End = None,
+    solver: shared.Solver = Options.solver,
+    seed: Annotated[int, Option(help="The seed of the random initializations.")] = 0,
+    output: Annotated[
+        Path | None, shared.make_output_option("Write W and H as .npz, or names as .json.")
+    ] = None,
+    plot: shared.Plot = None,
+    as_json: shared.AsJson = False,
 ) -> None:
     """Factorize with no templates, and name each component."""
     from pianotrans.api.decomposition import DECOMPOSITION_SUFFIXES
@@ -34,7 +30,9 @@ def decompose(
     kinds = {".npz": FileKind.FACTORS, ".json": FileKind.COMPONENTS_JSON}
     shared.check_outputs([output], [recording], plot, suffixes=DECOMPOSITION_SUFFIXES, kinds=kinds)
     with ProgressBar() as progress:
-        result = pianotrans.decompose(recording, **options, progress=progress)
+        result = pianotrans.decompose(
+            recording, rank, start=start, end=end, solver=solver, seed=seed, progress=progress
+        )
     if output:
         result.save(output)
     if plot:

@@ -1,31 +1,27 @@
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from click import argument, command
+from typing import TYPE_CHECKING, Annotated
 
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_table
+from pianotrans.pipeline.options import Options
 from pianotrans.runtime.errors import PianotransError
 
 if TYPE_CHECKING:
     from pianotrans.api.pair_evaluation import EvaluationResult
 
+_TRUTH_HELP = "MIDI, MAPS text, CSV, JSON or match, or a directory of them."
+_RESULT_HELP = "The transcription, in any of those formats, or a directory."
 
-@command
-@argument(
-    "truth", type=shared.PATH, help="MIDI, MAPS text, CSV, JSON or match, or a directory of them."
-)
-@argument(
-    "result", type=shared.PATH, help="The transcription, in any of those formats, or a directory."
-)
-@shared.start_option
-@shared.end_option
-@shared.plot_option
-@shared.json_option
+
 def evaluate(
-    truth: Path, result: Path, start: float, end: float | None, plot: Path | None, as_json: bool
+    truth: Annotated[Path, shared.make_path_argument("TRUTH", _TRUTH_HELP)],
+    result: Annotated[Path, shared.make_path_argument("RESULT", _RESULT_HELP)],
+    start: shared.Start = Options.start,
+    end: shared.End = None,
+    plot: shared.Plot = None,
+    as_json: shared.AsJson = False,
 ) -> None:
     """Score a transcription against the truth."""
     shared.check_outputs([], [truth, result], plot)

@@ -1,31 +1,31 @@
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal
 
-from click import Choice, argument, command, option
+from typer import Context, Option
 
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_table
 
+_PATH_HELP = "A directory of PGM or PNG images, or an .npz file."
 _SOLVER_HELP = "auto, mu, amu, ag, apg, pg, hals or active-set. Repeat it to compare, or pass all."
 
 
-@command
-@argument("path", type=shared.PATH, help="A directory of PGM or PNG images, or an .npz file.")
-@option("--rank", type=int, required=True, help="The number of basis images.")
-@option("--solver", "solvers", metavar="NAME", multiple=True, help=_SOLVER_HELP)
-@option("--loss", type=Choice(["frobenius", "kl"]), default="frobenius", help="KL has mu and hals.")
-@option("--init", help="random (the default), uniform, svd or spa.")
-@option("--max-iter", type=int, help="Stop after this many iterations.")
-@option("--max-time", type=float, help="Stop after this many seconds.")
-@option("--tol", type=float, help="Stop when the error falls this slowly.")
-@option("--inner-iter", type=int, help="Steps on each factor in an iteration.")
-@option("--accelerate/--no-accelerate", default=True, help="Without it, the textbook methods run.")
-@option("--seed", type=int, help="The seed of the random initializations.")
-@shared.plot_option
-@shared.json_option
 def faces(
-    path: Path, solvers: tuple[str, ...], plot: Path | None, as_json: bool, **options: Any
+    context: Context,
+    path: Annotated[Path, shared.make_path_argument("PATH", _PATH_HELP)],
+    rank: Annotated[int, Option(help="The number of basis images.")],
+    solvers: Annotated[list[str], Option("--solver", metavar="NAME", help=_SOLVER_HELP)] = [],
+    loss: Annotated[Literal["frobenius", "kl"], Option(help="KL has mu and hals.")] = "frobenius",
+    init: Annotated[str | None, Option(help="random (the default), uniform, svd or spa.")] = None,
+    max_iter: Annotated[int | None, Option(help="Stop after this many iterations.")] = None,
+    max_time: Annotated[float | None, Option(help="Stop after this many seconds.")] = None,
+    tol: Annotated[float | None, Option(help="Stop when the error falls this slowly.")] = None,
+    inner_iter: Annotated[int | None, Option(help="Steps on each factor in an iteration.")] = None,
+    accelerate: Annotated[bool, Option(help="Without it, the textbook methods run.")] = True,
+    seed: Annotated[int | None, Option(help="The seed of the random initializations.")] = None,
+    plot: shared.Plot = None,
+    as_json: shared.AsJson = False,
 ) -> None:
     """Compare the NMF solvers on face images."""
     from pianotrans.faces.experiment import run_face_experiment
@@ -33,8 +33,9 @@ def faces(
     from pianotrans.nmf import SOLVERS
 
     shared.check_outputs([], [path, *find_image_files(path)], plot)
-    all_solvers = ",".join(SOLVERS[options["loss"]])
+    all_solvers = ",".join(SOLVERS[loss])
     names = ",".join(solvers or ["auto"]).replace("all", all_solvers).split(",")
+    options = shared.get_options(context, "path", "solvers", "plot", "as_json")
     given_options = {name: value for name, value in options.items() if value is not None}
     with ProgressBar() as progress:
         experiment = run_face_experiment(path, solvers=names, **given_options, progress=progress)

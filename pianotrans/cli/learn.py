@@ -1,6 +1,5 @@
 from pathlib import Path
-
-from click import argument, command
+from typing import Annotated
 
 import pianotrans
 from pianotrans.cli import parameters as shared
@@ -10,18 +9,13 @@ from pianotrans.outputs.writing import check_output, find_suffix
 from pianotrans.runtime.errors import PianotransError
 
 
-@command
-@argument(
-    "paths",
-    type=shared.PATH,
-    nargs=-1,
-    required=True,
-    metavar="PATH...",
-    help="Recordings, or directories.",
-)
-@shared.make_output_option("The profile to write.", required=True)
-@shared.tuning_option
-def learn(paths: tuple[Path, ...], output: Path, tuning: float | None) -> None:
+def learn(
+    paths: Annotated[
+        list[Path], shared.make_path_argument("PATH...", "Recordings, or directories.")
+    ],
+    output: Annotated[Path, shared.make_output_option("The profile to write.")],
+    tuning: shared.Tuning = None,
+) -> None:
     """Make a profile of one piano and room, for --piano.
 
     A .mid or .txt file beside a recording gives its notes. Without one it is transcribed first.

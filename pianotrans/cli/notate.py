@@ -1,7 +1,7 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated
 
-from click import argument, command, option
+from typer import Context, Option
 
 import pianotrans
 from pianotrans.cli import parameters as shared
@@ -13,34 +13,34 @@ if TYPE_CHECKING:
 _OUTPUT_HELP = "Write .pdf, .svg, .musicxml, .mxl, .beats.csv or .mid. Can be repeated."
 
 
-@command
-@argument(
-    "source", type=shared.PATH, metavar="IN", help="A recording, or notes such as a MIDI file."
-)
-@shared.make_outputs_option(_OUTPUT_HELP, required=True)
-@option("--time-signature", metavar="N/D", help="Such as 6/8, for the whole piece.")
-@option(
-    "--tempo",
-    type=float,
-    help="The rough tempo in beats a minute. In 6/8 a beat is a dotted quarter.",
-)
-@option("--key", help="Such as 'F minor', for the whole piece.")
-@option(
-    "--upbeat-beats",
-    type=float,
-    help="Beats from the first note to the first downbeat; 0 for none.",
-)
-@option(
-    "--min-note-value",
-    type=int,
-    help="The shortest value to write: 4, 8, 16 (a sixteenth), 32 or 64.",
-)
-@option("--title", help="[default: the stem of IN]")
-def notate(source: Path, outputs: tuple[Path, ...], **options: Any) -> None:
+def notate(
+    context: Context,
+    source: Annotated[
+        Path, shared.make_path_argument("IN", "A recording, or notes such as a MIDI file.")
+    ],
+    outputs: Annotated[list[Path], shared.make_output_option(_OUTPUT_HELP)],
+    time_signature: Annotated[
+        str | None, Option(metavar="N/D", help="Such as 6/8, for the whole piece.")
+    ] = None,
+    tempo: Annotated[
+        float | None,
+        Option(help="The rough tempo in beats a minute. In 6/8 a beat is a dotted quarter."),
+    ] = None,
+    key: Annotated[str | None, Option(help="Such as 'F minor', for the whole piece.")] = None,
+    upbeat_beats: Annotated[
+        float | None, Option(help="Beats from the first note to the first downbeat; 0 for none.")
+    ] = None,
+    min_note_value: Annotated[
+        int | None, Option(help="The shortest value to write: 4, 8, 16 (a sixteenth), 32 or 64.")
+    ] = None,
+    title: Annotated[str | None, Option(help="[default: the stem of IN]")] = None,
+    tracks: shared.Tracks = None,
+) -> None:
     """Write a recording or a MIDI file as sheet music."""
     from pianotrans.api.notation import NOTATION_ENCODERS
 
     shared.check_outputs(outputs, [source], suffixes=NOTATION_ENCODERS)
+    options = shared.get_options(context, "source", "outputs")
     with ProgressBar() as progress:
         notation = pianotrans.notate(source, **options, progress=progress)
         notation.save(*outputs, progress=progress)

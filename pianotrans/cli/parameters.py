@@ -1,11 +1,10 @@
 """Options that several commands share, and validation of their output paths."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import get_args
+from typing import Annotated, Any
 
-import click
-from click import Choice, argument, option
+from typer import Argument, Context, Option
 
 from pianotrans.decoding.names import DecoderName
 from pianotrans.music.dynamics import DynamicMark
@@ -17,89 +16,59 @@ from pianotrans.outputs.writing import (
     check_suffix,
     check_writable,
 )
-from pianotrans.pipeline.options import Options
 from pianotrans.templates.solvers import SolverName
 
-PATH = click.Path(readable=False, path_type=Path)  # The readers and writers report file errors.
 
-recording_argument = argument("recording", type=PATH, metavar="IN", help="An audio or video file.")
-start_option = option(
-    "--start",
-    default=Options.start,
-    help="Start time in seconds. Times remain relative to the whole file.",
-)
-end_option = option("--end", type=float, help="End time in seconds.")
-solver_option = option(
-    "--solver",
-    type=Choice(get_args(SolverName)),
-    default=Options.solver,
-    help="The inner solver of KL-NMF.",
-)
-tuning_option = option(
-    "--tuning", type=float, metavar="HZ", help="A4. By default it is estimated, from 425 to 450."
-)
-piano_option = option(
-    "--piano", type=PATH, metavar="FILE", help="A profile made by the learn command."
-)
-plot_option = option("--plot", type=PATH, metavar="FILE", help="Draw a figure: .png, .pdf or .svg.")
-report_option = option(
-    "--report",
-    type=PATH,
-    metavar="FILE",
-    help="Write an interactive .html page, with the audio in it.",
-)
-json_option = option("--json", "as_json", is_flag=True, help="Print only JSON.")
-_TRANSCRIPTION_OPTIONS = (
-    start_option,
-    end_option,
-    option(
-        "--decoder",
-        type=Choice(get_args(DecoderName)),
-        default=Options.decoder,
-        help="learned is far more accurate, and threshold slightly faster.",
-    ),
-    solver_option,
-    option(
-        "--sensitivity",
-        default=Options.sensitivity,
-        help="From 0 to 1. Higher finds more soft notes, and more false ones.",
-    ),
-    tuning_option,
-    piano_option,
-    option(
-        "--adapt/--no-adapt", default=Options.adapt, help="Refit the templates to each recording."
-    ),
-    option(
-        "--dynamics",
-        type=Choice(get_args(DynamicMark)),
-        help="The piece's overall level. By default it is estimated.",
-    ),
-    option(
-        "--pedal/--no-pedal",
-        default=Options.pedal,
-        help="With --no-pedal there is no CC64, and notes last as long as they sound.",
-    ),
-)
+def make_path_argument(metavar: str, help_text: str) -> Any:
+    """Return a path argument that typer does not check, since the readers report file errors."""
+    return Argument(metavar=metavar, readable=False, help=help_text)
 
 
-def add_transcription_options(function: Callable) -> Callable:
-    """Decorate a command with an option for each field of `Options`."""
-    for add_option in reversed(_TRANSCRIPTION_OPTIONS):
-        function = add_option(function)
-    return function
+def make_path_option(help_text: str) -> Any:
+    return Option(metavar="FILE", readable=False, help=help_text)
 
 
-def make_output_option(help_text: str, *, required: bool = False) -> Callable:
-    """Return the decorator for one -o, as the parameter `output`."""
-    return option("--output", "-o", type=PATH, metavar="OUT", required=required, help=help_text)
+def make_output_option(help_text: str) -> Any:
+    return Option("--output", "-o", metavar="OUT", readable=False, help=help_text)
 
 
-def make_outputs_option(help_text: str, *, required: bool = False) -> Callable:
-    """Return the decorator for a repeatable -o, as the parameter `outputs`."""
-    names = "--output", "-o", "outputs"
-    return option(
-        *names, type=PATH, metavar="OUT", multiple=True, required=required, help=help_text
-    )
+Recording = Annotated[Path, make_path_argument("IN", "An audio or video file.")]
+Start = Annotated[
+    float, Option(help="Start time in seconds. Times remain relative to the whole file.")
+]
+End = Annotated[float | None, Option(help="End time in seconds.")]
+Decoder = Annotated[
+    DecoderName, Option(help="learned is far more accurate, and threshold slightly faster.")
+]
+Solver = Annotated[SolverName, Option(help="The inner solver of KL-NMF.")]
+Sensitivity = Annotated[
+    float, Option(help="From 0 to 1. Higher finds more soft notes, and more false ones.")
+]
+Tuning = Annotated[
+    float | None, Option(metavar="HZ", help="A4. By default it is estimated, from 425 to 450.")
+]
+Piano = Annotated[Path | None, make_path_option("A profile made by the learn command.")]
+Adapt = Annotated[bool, Option(help="Refit the templates to each recording.")]
+Dynamics = Annotated[
+    DynamicMark | None, Option(help="The piece's overall level. By default it is estimated.")
+]
+Pedal = Annotated[
+    bool, Option(help="With --no-pedal there is no CC64, and notes last as long as they sound.")
+]
+Tracks = Annotated[
+    str | None,
+    Option(metavar="N,N", help="The MIDI tracks that are the piano. [default: the keyboards]"),
+]
+Plot = Annotated[Path | None, make_path_option("Draw a figure: .png, .pdf or .svg.")]
+Report = Annotated[
+    Path | None, make_path_option("Write an interactive .html page, with the audio in it.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
+
+
+def get_options(context: Context, *excluded_names: str) -> dict[str, Any]:
+    """Return the command's parameters as keywords for the API, without `excluded_names`."""
+    return {name: x for name, x in context.params.items() if name not in excluded_names}
 
 
 def check_outputs(

@@ -1,8 +1,8 @@
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-from click import command, option
+from typer import Context, Option
 
 import pianotrans
 from pianotrans.cli import parameters as shared
@@ -10,6 +10,7 @@ from pianotrans.cli.notate import print_assumptions
 from pianotrans.cli.terminal import ProgressBar, print_message
 from pianotrans.music.tempo import DEFAULT_BPM
 from pianotrans.outputs.file_kinds import FileKind
+from pianotrans.pipeline.options import Options
 
 _OUTPUT_HELP = (
     "Write .mid, .csv, .json, .txt (MAPS) or .lab (labels); sheet music as .pdf, .svg, .musicxml "
@@ -22,37 +23,39 @@ _BPM_HELP = (
 _OUTPUT_KINDS = {".csv": FileKind.NOTE_TABLE, ".json": FileKind.NOTES_JSON}
 
 
-@command
-@shared.recording_argument
-@shared.make_outputs_option(_OUTPUT_HELP)
-@shared.plot_option
-@shared.report_option
-@shared.add_transcription_options
-@option("--bpm", metavar="N|auto", default=f"{DEFAULT_BPM:g}", help=_BPM_HELP)
-@shared.json_option
 def transcribe(
-    recording: Path,
-    outputs: tuple[Path, ...],
-    plot: Path | None,
-    report: Path | None,
-    bpm: str,
-    as_json: bool,
-    **options: Any,
+    context: Context,
+    recording: shared.Recording,
+    outputs: Annotated[list[Path], shared.make_output_option(_OUTPUT_HELP)] = [],
+    plot: shared.Plot = None,
+    report: shared.Report = None,
+    start: shared.Start = Options.start,
+    end: shared.End = None,
+    decoder: shared.Decoder = Options.decoder,
+    solver: shared.Solver = Options.solver,
+    sensitivity: shared.Sensitivity = Options.sensitivity,
+    tuning: shared.Tuning = None,
+    piano: shared.Piano = None,
+    adapt: shared.Adapt = Options.adapt,
+    dynamics: shared.Dynamics = None,
+    pedal: shared.Pedal = Options.pedal,
+    bpm: Annotated[str, Option(metavar="N|auto", help=_BPM_HELP)] = f"{DEFAULT_BPM:g}",
+    as_json: shared.AsJson = False,
 ) -> None:
     """Turn a piano recording into MIDI or sheet music."""
     from pianotrans.analysis.piano_presence import has_little_piano
+    from pianotrans.api.performance import save_performance
     from pianotrans.api.saving import (
         PERFORMANCE_ENCODERS,
         SCORE_SUFFIXES,
         check_bpm,
         encode_signed_json,
-        save_performance,
     )
 
     default_output = None if outputs or as_json else Path(f"{recording.stem}.transcribed.mid")
     shared.check_outputs(
         outputs,
-        [recording, options["piano"]],
+        [recording, piano],
         plot,
         report,
         suffixes=[*PERFORMANCE_ENCODERS, *SCORE_SUFFIXES],
@@ -63,6 +66,9 @@ def transcribe(
     with suppress(ValueError):
         tempo = float(bpm)
     check_bpm(tempo)
+    options = shared.get_options(
+        context, "recording", "outputs", "plot", "report", "bpm", "as_json"
+    )
     with ProgressBar() as progress:
         result = pianotrans.transcribe(recording, **options, progress=progress)
         notation = save_performance(

@@ -9,8 +9,10 @@ from pianotrans.formats.json_notes import load_json
 from pianotrans.formats.match_reader import load_match
 from pianotrans.formats.midi import load_midi
 from pianotrans.music.sequence import NoteSequence
+from pianotrans.outputs.signature import read_signature
 from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, check_file_size, wrap_file_errors
+from pianotrans.runtime.paths import make_absolute
 
 MIDI_SUFFIXES = (".mid", ".midi")
 TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
@@ -38,12 +40,17 @@ def load_note_sequence(path: PathLike) -> NoteSequence:
             f"{path}: unsupported suffix {suffix!r}; "
             "expected .mid, .txt, .csv, .tsv, .json or .match"
         )
-    return widen_pitch_range(sequence)
+    sequence = replace(complete_sequence(sequence), inputs=(make_absolute(path),))
+    return sequence.mark_unedited(read_signature(path))
 
 
-def widen_pitch_range(sequence: NoteSequence) -> NoteSequence:
+def complete_sequence(sequence: NoteSequence) -> NoteSequence:
+    """Derive the fields that no format stores: `pitch_range` and `is_transcription`."""
     pitches = [*sequence.pitch_range, *sequence.notes["pitch"].tolist()]
-    return replace(sequence, pitch_range=(min(pitches), max(pitches)))
+    is_transcription = sequence.tuning_hz is not None or any(sequence.notes["confidence"] < 1)
+    return replace(
+        sequence, pitch_range=(min(pitches), max(pitches)), is_transcription=is_transcription
+    )
 
 
 def get_title(path: PathLike) -> str:

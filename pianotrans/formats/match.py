@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.formats.midi.ticks import TICKS_PER_QUARTER, quantize_grid
+from pianotrans.formats.midi.ticks import MIDI_TICKS_PER_QUARTER, quantize_grid
 from pianotrans.music.controls import SOFT, SUSTAIN, merge_channels, reconcile_controls
 from pianotrans.music.notes import fill_unknown_velocities
 from pianotrans.music.score import Score
@@ -55,7 +55,7 @@ def encode_match(
         "piece": _sanitize_text(score.title),
         "scoreFileName": _sanitize_text(score.title),
         "midiFileName": _sanitize_text(performance.title),
-        "midiClockUnits": TICKS_PER_QUARTER,
+        "midiClockUnits": MIDI_TICKS_PER_QUARTER,
         "midiClockRate": grid.tempos[0],
     }
     lines = [f"info({name},{value})" for name, value in info.items()]

@@ -21,6 +21,7 @@ NOTE_DTYPE = np.dtype(
 )
 PEDAL_DTYPE = np.dtype([("down_sec", "f8"), ("up_sec", "f8")])
 MIDDLE_VELOCITY = 64
+_DOUBLING_SEC = 0.03  # Half the shortest interval at which a piano action repeats.
 MAX_HOURS = 24
 MAX_DURATION_SEC = MAX_HOURS * 3600
 
@@ -58,6 +59,23 @@ def make_notes(
 
 def sort_notes(notes: Notes) -> Notes:
     return notes[np.lexsort((notes["pitch"], notes["onset_sec"]))]
+
+
+def merge_doubled_notes(notes: Notes) -> Notes:
+    """Merge notes of one pitch with nearly equal onsets, as from layered sounds or a MIDI echo.
+
+    The result has the earliest onset, and the maximum of the ends, velocities and confidences.
+    """
+    notes = notes[np.lexsort((notes["onset_sec"], notes["pitch"]))]
+    is_first = np.diff(notes["onset_sec"], prepend=-np.inf) > _DOUBLING_SEC
+    is_first |= np.diff(notes["pitch"], prepend=-1) != 0
+    merged, starts = notes[is_first], np.flatnonzero(is_first)
+    delay_sec = notes["onset_sec"] - merged["onset_sec"][np.cumsum(is_first) - 1]
+    for field in ("duration_sec", "sounding_sec"):
+        merged[field] = np.maximum.reduceat(notes[field] + delay_sec, starts)
+    for field in ("velocity", "confidence"):
+        merged[field] = np.maximum.reduceat(notes[field], starts)
+    return sort_notes(merged)
 
 
 def fill_unknown_velocities(notes: Notes) -> NDArray[np.int16]:

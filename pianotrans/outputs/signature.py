@@ -8,9 +8,7 @@ import os
 import re
 import zlib
 from contextlib import suppress
-from typing import NamedTuple
 
-from pianotrans.music.sequence import NoteSequence
 from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import wrap_file_errors
 
@@ -21,23 +19,6 @@ _HEAD_BYTES = 4096  # The signature follows the title, and precedes the notes.
 # A recording's id covers this many evenly spaced blocks, so its cost is bounded.
 _ID_BLOCK_COUNT = 64
 _ID_BLOCK_BYTES = 1 << 17
-
-
-class Provenance(NamedTuple):
-    """The state of a note sequence when the transcriber produced it.
-
-    Attributes:
-        checksum: `compute_sequence_checksum` at that time. It differs after any edit.
-        recording_id: From `compute_recording_id`, or "" if it is unknown.
-    """
-
-    checksum: int
-    recording_id: str
-
-
-def compute_sequence_checksum(sequence: NoteSequence) -> int:
-    tables = sequence.notes, sequence.pedal, sequence.controls
-    return zlib.crc32(b"".join(table.tobytes() for table in tables))
 
 
 def compute_recording_id(path: PathLike) -> str:

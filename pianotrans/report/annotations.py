@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from pianotrans.alignment.mistake_text import describe_mistake
 from pianotrans.api.alignment import Alignment
-from pianotrans.api.notation import notate
 from pianotrans.api.performance import Performance
+from pianotrans.api.sheet_music import notate
 from pianotrans.music.spelling import C_MAJOR, Key, SpelledPitch
 from pianotrans.music.tables import make_table
 from pianotrans.runtime.errors import collect_warnings

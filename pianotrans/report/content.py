@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from pianotrans.alignment.mistake_text import format_mistake_counts
 from pianotrans.api.alignment import Alignment
 from pianotrans.api.performance import Performance
-from pianotrans.api.source_recording import SourceRecording, get_frame_range
 from pianotrans.formats.json_notes import make_json_header
-from pianotrans.formats.midi.ticks import TICKS_PER_QUARTER
+from pianotrans.formats.midi.ticks import MIDI_TICKS_PER_QUARTER
 from pianotrans.formats.midi.writer import resolve_controls
 from pianotrans.music.keyboard import A4_HZ
 from pianotrans.music.notes import sort_notes
 from pianotrans.music.spelling import name_piano_key
 from pianotrans.music.tempo import DEFAULT_BPM
 from pianotrans.outputs.signature import make_signature_comment
+from pianotrans.pipeline.source_recording import SourceRecording, get_frame_range
 from pianotrans.report import annotations, charts, evidence
 from pianotrans.report.annotations import format_location, typeset_accidentals
 from pianotrans.report.audio import MP3_DELAY_SEC, compute_partial_amplitudes, encode_mp3
@@ -114,7 +114,7 @@ def _describe_files(performance: Performance) -> dict:
         "controls": _table_to_columns(performance.controls),
         "midiControls": _table_to_columns(midi_controls),
         "channels": channels.tolist(),
-        "ticksPerQuarter": TICKS_PER_QUARTER,
+        "ticksPerQuarter": MIDI_TICKS_PER_QUARTER,
         "quarterSec": 60 / DEFAULT_BPM,
     }
 

@@ -5,12 +5,12 @@ import zlib
 import numpy as np
 
 from pianotrans.api.performance import Performance
-from pianotrans.api.source_recording import SourceRecording, get_frame_range
 from pianotrans.audio.recording import Recording
 from pianotrans.audio.spectrogram import FRAME_RATE, LONG, LONG_ROWS
 from pianotrans.music.keyboard import A4_HZ
 from pianotrans.music.notes import Notes, crop_notes, make_notes
 from pianotrans.pipeline.sections import map_section_blocks
+from pianotrans.pipeline.source_recording import SourceRecording, get_frame_range
 from pianotrans.runtime.arrays import Matrix
 from pianotrans.runtime.progress import ProgressCallback
 from pianotrans.templates.activations import Factorization

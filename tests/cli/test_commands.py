@@ -105,7 +105,7 @@ def test_slow_libraries_are_not_imported(wav, arguments, slow_modules):
     line = [sys.executable, "-X", "importtime", "-m", "pianotrans", *arguments]
     log = subprocess.run(line, capture_output=True, text=True, check=True).stderr
     imported = {row.split("|")[-1].strip() for row in log.splitlines()}
-    assert "click" in imported
+    assert "typer" in imported
     assert not slow_modules & imported
 
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from pianotrans.runtime.errors import PianotransError
 
-NOTE_OFF, NOTE_ON, CONTROL_CHANGE, META = 0x80, 0x90, 0xB0, 0xFF
-END_OF_TRACK, SET_TEMPO, TIME_SIGNATURE, KEY_SIGNATURE = 0x2F, 0x51, 0x58, 0x59
+NOTE_OFF, NOTE_ON, CONTROL_CHANGE, PROGRAM_CHANGE, META = 0x80, 0x90, 0xB0, 0xC0, 0xFF
+TRACK_NAME, END_OF_TRACK, SET_TEMPO, TIME_SIGNATURE, KEY_SIGNATURE = 0x03, 0x2F, 0x51, 0x58, 0x59
 CHANNEL_COUNT = 16
 DRUM_CHANNEL = 9  # Channel 10, counted from 1.
 PARSE_ERRORS = (ValueError, IndexError, struct.error)
@@ -28,7 +28,7 @@ class Event(NamedTuple):
     track_index: int
     status: int  # Without the channel.
     channel: int
-    number: int  # The pitch or the controller.
+    number: int  # The pitch, the controller or the program.
     value: int
     payload: bytes = b""
 
@@ -80,7 +80,9 @@ def _parse_track(chunk: bytes, track_index: int) -> Iterator[Event]:
             if kind in (NOTE_OFF, NOTE_ON, CONTROL_CHANGE):
                 number, value = min(chunk[offset], 127), min(chunk[offset + 1], 127)
                 yield Event(tick, track_index, kind, status & 0x0F, number, value)
-            offset += 1 if kind in (0xC0, 0xD0) else 2  # Program change and channel pressure.
+            elif kind == PROGRAM_CHANGE:
+                yield Event(tick, track_index, kind, status & 0x0F, min(chunk[offset], 127), 0)
+            offset += 1 if kind in (PROGRAM_CHANGE, 0xD0) else 2  # 0xD0 is channel pressure.
         elif status == META:
             meta_type = chunk[offset]
             size, start = _parse_variable_length(chunk, offset + 1)

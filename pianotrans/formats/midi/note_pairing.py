@@ -8,7 +8,7 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.formats.midi.events import CONTROL_CHANGE, NOTE_ON, Event
+from pianotrans.formats.midi.events import CONTROL_CHANGE, NOTE_ON, PROGRAM_CHANGE, Event
 
 _ALL_NOTES_OFF = (120, 123, 124, 125, 126, 127)  # The mode changes imply "all notes off".
 
@@ -16,6 +16,7 @@ _ALL_NOTES_OFF = (120, 123, 124, 125, 126, 127)  # The mode changes imply "all n
 @dataclass(slots=True)
 class _Note:
     event: Event
+    program: int
     release_tick: int = 0
 
 
@@ -54,16 +55,20 @@ class _OverlapGroup:
 
 
 def pair_note_events(messages: list[Event], end_tick: int) -> NDArray[np.int64]:
-    """Return rows of (onset tick, release tick, pitch, velocity, track index, channel)."""
+    """Return rows of (onset tick, release tick, pitch, velocity, track index, channel, program)."""
     notes: list[_Note] = []
     groups_by_channel: dict[int, dict[int, _OverlapGroup]] = defaultdict(dict)
+    programs: dict[object, int] = {}  # By channel, and with priority by (track index, channel).
     for event in messages:
         groups = groups_by_channel[event.channel]
         if event.status == CONTROL_CHANGE:
             while groups and event.number in _ALL_NOTES_OFF:
                 groups.popitem()[1].pair_with_next_event(event.tick)
+        elif event.status == PROGRAM_CHANGE:
+            programs[event.channel] = programs[event.track_index, event.channel] = event.number
         elif event.status == NOTE_ON and event.value:
-            notes.append(_Note(event))
+            default = programs.get(event.channel, 0)
+            notes.append(_Note(event, programs.get((event.track_index, event.channel), default)))
             groups.setdefault(event.number, _OverlapGroup()).notes.append(notes[-1])
         elif group := groups.get(event.number):
             group.note_offs.append(event)
@@ -73,7 +78,7 @@ def pair_note_events(messages: list[Event], end_tick: int) -> NDArray[np.int64]:
         for group in groups.values():
             group.pair_with_next_event(end_tick)
     rows = [
-        (x.tick, release_tick, x.number, x.value, x.track_index, x.channel)
-        for x, release_tick in map(attrgetter("event", "release_tick"), notes)
+        (x.tick, release_tick, x.number, x.value, x.track_index, x.channel, program)
+        for x, release_tick, program in map(attrgetter("event", "release_tick", "program"), notes)
     ]
-    return np.array(rows, np.int64).reshape(-1, 6)
+    return np.array(rows, np.int64).reshape(-1, 7)

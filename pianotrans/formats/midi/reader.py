@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from pianotrans.formats.midi.events import (
     PARSE_ERRORS,
     SET_TEMPO,
     TIME_SIGNATURE,
+    TRACK_NAME,
     Event,
     parse_events,
 )
@@ -40,6 +41,7 @@ from pianotrans.music.notes import (
 from pianotrans.music.sequence import NoteSequence
 from pianotrans.music.spelling import MAX_FIFTHS, Key
 from pianotrans.music.tempo_map import MetricGrid, TempoMap
+from pianotrans.music.tracks import TRACK_ROW_DTYPE, Tracks
 from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import check_file_size, emit_warning, wrap_file_errors
 
@@ -53,7 +55,8 @@ class MidiContent:
 
     Attributes:
         notes: Rows of (onset, release, pitch, velocity) in order of onset, timed in quarter notes.
-        track_indices, channels: The origin of each note.
+        track_indices: The index in the file of each note's track.
+        tracks: Its rows are in the order of `notes`.
         controls: The pedal events.
         grid: The tempo map, which extends to the last event, and the signatures.
         end_sec: The time of the last event.
@@ -61,7 +64,7 @@ class MidiContent:
 
     notes: NDArray[np.float64]
     track_indices: NDArray[np.int64]
-    channels: NDArray[np.int64]
+    tracks: Tracks
     controls: Controls
     grid: MetricGrid
     end_sec: float
@@ -86,7 +89,8 @@ def read_midi(path: PathLike) -> MidiContent:
     ticks, *control_columns = np.reshape(list(_iter_pedal_events(messages)), (-1, 4)).T
     controls = make_controls(grid.tempo_map.to_seconds(ticks / ticks_per_quarter), *control_columns)
     notes = np.column_stack([rows[:, :2] / ticks_per_quarter, rows[:, 2:4]])
-    return MidiContent(notes, rows[:, 4], rows[:, 5], controls, grid, end_sec)
+    tracks = _build_tracks(events, grid.tempo_map.to_seconds(notes[:, 0]), rows)
+    return MidiContent(notes, rows[:, 4], tracks, controls, grid, end_sec)
 
 
 def read_note_rows(path: PathLike) -> tuple[NDArray, NDArray]:
@@ -102,7 +106,9 @@ def read_note_rows(path: PathLike) -> tuple[NDArray, NDArray]:
 def load_midi(path: PathLike) -> NoteSequence:
     content = read_midi(path)
     rows = content.compute_rows_in_seconds()
-    return build_sequence(rows, content.channels, content.controls, content.end_sec)
+    channels = content.tracks.rows["channel"]
+    sequence = build_sequence(rows, channels, content.controls, content.end_sec)
+    return replace(sequence, grid=content.grid, tracks=content.tracks)
 
 
 def build_sequence(
@@ -127,6 +133,25 @@ def build_sequence(
     notes = sort_notes(np.rec.fromarrays(columns, dtype=NOTE_DTYPE).view(NOTE_DTYPE, np.ndarray))
     pedal = find_sustain_presses(controls, end_sec)
     return NoteSequence(notes, pedal, controls=controls)
+
+
+def _build_tracks(events: list[Event], onset_sec: NDArray, rows: NDArray) -> Tracks:
+    """`rows` are those of `pair_note_events`."""
+    table = np.empty(len(rows), TRACK_ROW_DTYPE)
+    table["onset_sec"], table["pitch"] = onset_sec, rows[:, 2]
+    table["channel"], table["program"] = rows[:, 5], rows[:, 6]
+    if not any(event.track_index for event in events):
+        table["track"] = table["channel"] + 1
+        return Tracks(table, {})
+    first_number = int(any(x.status == NOTE_ON and not x.track_index for x in events))
+    table["track"] = rows[:, 4] + first_number
+    names = {
+        x.track_index + first_number: name
+        for x in reversed(events)
+        if (x.status, x.number) == (META, TRACK_NAME)
+        and (name := x.payload[:60].decode(errors="replace").strip(" \0"))
+    }
+    return Tracks(table, names)
 
 
 def _build_grid(meta_events: list[Event], end_tick: int, ticks_per_quarter: int) -> MetricGrid:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from pianotrans.music.notes import MAX_DURATION_SEC, find_next_onsets
 from pianotrans.music.tempo_map import MetricGrid, TempoMap
 
-TICKS_PER_QUARTER = 480
+MIDI_TICKS_PER_QUARTER = 480
 DEFAULT_TEMPO = 500_000
 _MAX_TEMPO = 2**24 - 1
 _MIN_LEAD_IN_SEC = 1e-3
@@ -34,7 +34,7 @@ class TickGrid:
         return _round_to_ticks(np.add(quarters, self.lead_in_quarters))
 
     def seconds_to_ticks(self, time_sec: ArrayLike) -> NDArray[np.int64]:
-        quarters = self.tempo_ticks / TICKS_PER_QUARTER
+        quarters = self.tempo_ticks / MIDI_TICKS_PER_QUARTER
         end_quarter = quarters[-1] + 2e6 * MAX_DURATION_SEC / self.tempos[-1]
         tempo_map = TempoMap.from_tempos(np.r_[quarters, end_quarter], self.tempos / 1e6)
         return _round_to_ticks(tempo_map.to_quarters(time_sec))
@@ -50,14 +50,14 @@ def quantize_grid(grid: MetricGrid) -> TickGrid:
     if times_sec[0] > _MIN_LEAD_IN_SEC or _round_to_ticks(quarters[0]):
         _, numerator, denominator = next(iter(grid.time_signatures), (0, 4, 4))
         bar_quarters = 4 * numerator / denominator
-        min_quarters = max(times_sec[0] * 1e6 / _MAX_TEMPO, 1 / TICKS_PER_QUARTER)
+        min_quarters = max(times_sec[0] * 1e6 / _MAX_TEMPO, 1 / MIDI_TICKS_PER_QUARTER)
         bar_count = max(0, math.ceil((min_quarters - quarters[0]) / bar_quarters))
         lead_in_quarters = bar_count * bar_quarters
         quarters, times_sec = np.r_[0, quarters + lead_in_quarters], np.r_[0, times_sec]
     ticks, indices = np.unique(_round_to_ticks(quarters), return_index=True)
     tempos, elapsed_sec = [], 0.0  # Each tempo absorbs the rounding error of those before it.
     for span, end_sec in zip(
-        np.diff(ticks) / TICKS_PER_QUARTER, times_sec[indices[1:]], strict=True
+        np.diff(ticks) / MIDI_TICKS_PER_QUARTER, times_sec[indices[1:]], strict=True
     ):
         tempos.append(min(max(round((end_sec - elapsed_sec) * 1e6 / span), 1), _MAX_TEMPO))
         elapsed_sec += tempos[-1] * span / 1e6
@@ -82,4 +82,4 @@ def compute_note_ticks(notes: NDArray[np.void], grid: TickGrid) -> tuple[NDArray
 
 
 def _round_to_ticks(quarters: ArrayLike) -> NDArray[np.int64]:
-    return np.round(np.multiply(quarters, TICKS_PER_QUARTER)).astype(np.int64)
+    return np.round(np.multiply(quarters, MIDI_TICKS_PER_QUARTER)).astype(np.int64)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pianotrans.formats.midi.events import CHANNEL_COUNT, DRUM_CHANNEL
 from pianotrans.formats.midi.ticks import (
-    TICKS_PER_QUARTER,
+    MIDI_TICKS_PER_QUARTER,
     TickGrid,
     compute_note_ticks,
     quantize_grid,
@@ -78,7 +78,9 @@ def encode_midi(
 
     file = io.BytesIO()
     merged = [_merge_streams(streams) for streams in streams_by_track]
-    mido.MidiFile(ticks_per_beat=TICKS_PER_QUARTER, charset="utf-8", tracks=merged).save(file=file)
+    mido.MidiFile(ticks_per_beat=MIDI_TICKS_PER_QUARTER, charset="utf-8", tracks=merged).save(
+        file=file
+    )
     return file.getvalue()
 
 

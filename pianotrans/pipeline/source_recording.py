@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from pianotrans.analysis.factor_summary import FactorSummary, summarize_factors
 from pianotrans.analysis.inharmonicity import measure_strings
 from pianotrans.analysis.separation import separate_notes
-from pianotrans.api.sources import get_source_paths
 from pianotrans.audio.recording import Recording, open_recording
-from pianotrans.audio.sources import Source, get_source_name
+from pianotrans.audio.sources import Source, get_source_name, get_source_paths
 from pianotrans.audio.spectrogram import FRAME_RATE, ROW_HZ, SAMPLE_RATE
 from pianotrans.music.keyboard import A4_HZ
 from pianotrans.music.notes import Notes
