@@ -62,7 +62,7 @@ def test_any_notes_read_back_with_the_same_pitches_and_full_bars(
     with warnings.catch_warnings(action="ignore"):
         part = partitura.load_musicxml("any.musicxml").parts[0]
     notes = notation.notes
-    assert notes["pitch"].tolist() == performance.notes["pitch"].tolist()
+    assert notes["pitch"].tolist() == performance.extract_piano().notes["pitch"].tolist()
     assert (notes["ornament"][notes["written_value"] == 0] != "").all()
     written = notes[(notes["written_value"] > 0) | (notes["ornament"] == "grace")]
     expected = zip(
