@@ -27,6 +27,7 @@ class Mark(IntFlag):
     FERMATA = 32
     LEFT_HAND = 64
     VOCAL = 128
+    HARMONY = 256  # A tone of a chord symbol, which is not played. The lowest is the root.
 
 
 _XML_MARKS = {
@@ -40,6 +41,7 @@ _XML_MARKS = {
     "staccatissimo": Mark.STACCATO,
     "fermata": Mark.FERMATA,
 }
+_TRACK_MARKS = {"MELODY": Mark.VOCAL, "CHORDS": Mark.HARMONY}  # POP909's track names.
 _KERN_MARKS = {
     "qQ": Mark.GRACE,
     "tT": Mark.TRILL,
@@ -223,6 +225,7 @@ def read_midi(content: bytes) -> ScoreEvents:
     for track in midi.tracks:
         held: dict[int, list[list[float]]] = defaultdict(list)
         marks = Mark.LEFT_HAND.value * ("left" in track.name.lower())
+        marks |= int(_TRACK_MARKS.get(track.name, 0))
         for tick, message in zip(accumulate(m.time for m in track), track, strict=True):
             now = tick / midi.ticks_per_beat
             if message.type == "note_on" and message.velocity:
@@ -239,10 +242,10 @@ def read_midi(content: bytes) -> ScoreEvents:
                 events.key_signatures.append((now, parse_key(message.key).fifths))
             elif message.is_cc(64):
                 controls.append((now, message.value >= 64))
-    if not any(note[4] for note in events.notes):
+    if not any(int(note[4]) & Mark.LEFT_HAND for note in events.notes):
         median_pitch = np.median([note[2] for note in events.notes])
         for note in events.notes:
-            note[4] = Mark.LEFT_HAND.value * (note[2] < median_pitch)
+            note[4] += Mark.LEFT_HAND.value * (note[2] < median_pitch)
     end = max(note[0] + note[1] for note in events.notes)
     starts = sorted(signatures)
     for start, stop in zip(starts, [*starts[1:], end], strict=True):
