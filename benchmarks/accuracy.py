@@ -1,12 +1,14 @@
 """Accuracy on a directory of recordings with ground truth files.
 
-    python -m benchmarks.accuracy DATA/recordings
+    python -m benchmarks.accuracy DATA/recordings [--save SCORES.json] [--baseline SCORES.json]
 
 The first 30 s of each file are transcribed, saved as MIDI, reloaded and evaluated. Scores are
 averaged over each dataset, then over the datasets. A dataset is a MAPS piano or a subdirectory.
+With a baseline, the exit status is 1 if a score that has a target regresses by over MAX_REGRESSION.
 """
 
 import csv
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -33,8 +35,12 @@ from pianotrans.pipeline.options import Options
 from pianotrans.templates.solvers import SolverName
 
 EXCERPT_SEC = 30
+MAX_REGRESSION = 0.3
 TARGETS: dict[str, dict[str, float]] = {
-    "learned": {"onset": 94.2, "offset": 81, "velocity": 89, "frame": 89.5, "mean error": 3.5},
+    "learned": {
+        **{"onset": 94.2, "offset": 81, "velocity": 90, "frame": 89.5},
+        **{"releases": 79, "presses": 72, "mean error": 3.5},
+    },
     "threshold": {"onset": 77},
 }
 _PEER_COLUMNS = {
@@ -152,11 +158,23 @@ def _read_peer_scores(directory: Path, datasets: Datasets) -> dict[str, Scores]:
     }
 
 
+def find_regressions(scores: Scores, baseline: Scores) -> list[str]:
+    """Return the names of the scores with a target that are worse by over MAX_REGRESSION."""
+    return [
+        name
+        for name in TARGETS["learned"]
+        if name in baseline
+        and (baseline[name] - scores[name]) * (-1 if name == "mean error" else 1) > MAX_REGRESSION
+    ]
+
+
 def main(
     directory: Path,
     decoder: DecoderName = Options.decoder,
     solver: SolverName = Options.solver,
     sensitivity: Annotated[float, typer.Option()] = Options.sensitivity,
+    save: Path | None = None,
+    baseline: Path | None = None,
 ) -> None:
     datasets = find_acoustic_datasets(directory)
     options: dict = {"decoder": decoder, "solver": solver, "sensitivity": sensitivity}
@@ -164,6 +182,10 @@ def main(
         datasets, lambda item: pianotrans.transcribe(item.audio, end=EXCERPT_SEC, **options)
     )
     print_table(table | {"target": TARGETS[decoder]} | _read_peer_scores(directory, datasets))
+    if save:
+        save.write_text(json.dumps(table["mean"]), encoding="utf-8")
+    if baseline and (names := find_regressions(table["mean"], json.loads(baseline.read_bytes()))):
+        raise SystemExit(f"Worse than {baseline}: {', '.join(names)}")
 
 
 if __name__ == "__main__":

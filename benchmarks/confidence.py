@@ -1,4 +1,4 @@
-"""The share of notes that are right at each confidence: python -m benchmarks.confidence DIR...
+"""The share of notes that are correct at each confidence: python -m benchmarks.confidence DIR...
 
 Each piece's lag is removed first, since the truth of some data sets runs early.
 """
@@ -18,25 +18,25 @@ _BIN_EDGES = (0, 0.5, 0.7, 0.9, 0.97, 1.01)
 
 
 def label_notes(audio_path: Path, truth_path: Path) -> np.ndarray:
-    """Return rows of confidence, and 1 where the note is right."""
+    """Return rows of confidence, and 1 where the note is correct."""
     notes = pianotrans.transcribe(audio_path, end=EXCERPT_SEC).notes
     truth = pianotrans.load(truth_path).notes
     notes["onset_sec"] -= estimate_lag(truth, notes)[0]
-    is_right = np.isin(np.arange(len(notes)), match_notes(truth, notes)[1])
-    return np.column_stack([notes["confidence"], is_right])
+    is_correct = np.isin(np.arange(len(notes)), match_notes(truth, notes)[1])
+    return np.column_stack([notes["confidence"], is_correct])
 
 
 def main(directories: list[Path]) -> None:
     datasets = [items for path in directories for items in find_acoustic_datasets(path).values()]
     labels = [label_notes(item.audio, item.truths[0]) for items in datasets for item in items]
-    confidence, is_right = np.vstack(labels).T
+    confidence, is_correct = np.vstack(labels).T
     table = {}
     for low, high in pairwise(_BIN_EDGES):
         if (mask := (low <= confidence) & (confidence < high)).any():
             table[f"{low} to {min(high, 1)}"] = {
                 "notes": mask.sum(),
                 "mean confidence": 100 * confidence[mask].mean(),
-                "right": 100 * is_right[mask].mean(),
+                "correct": 100 * is_correct[mask].mean(),
             }
     print_table(table)
 

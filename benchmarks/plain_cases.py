@@ -17,9 +17,9 @@ from pianotrans import Performance
 from pianotrans.audio.spectrogram import SAMPLE_RATE
 
 TARGETS = {
-    "Notes after exact silence that are found, %": 98,
+    "Notes after exact silence that are is_detected, %": 98,
     "Dry notes with no pedal, %": 90,
-    "Bass notes at the first sample that are found, %": 90,
+    "Bass notes at the first sample that are is_detected, %": 90,
     "Fortissimo (102) minus pianissimo (32)": 40,
 }
 
@@ -51,17 +51,20 @@ def measure_mean_velocity(data_directory: Path, true_mean: float) -> float:
 
 
 def main(data_directory: Path) -> None:
-    found, unpedalled, found_at_start = [], [], []
+    is_detected, is_unpedalled, is_detected_at_start = [], [], []
     for piano in list_sources(data_directory, "pianos", held_out=True):
         for pitch in range(21, 109):
             result = transcribe_note(data_directory, piano.name, pitch, 1)
-            found.append(contains_note(result, pitch, 1))
-            unpedalled.append(not len(result.pedal))
+            is_detected.append(contains_note(result, pitch, 1))
+            is_unpedalled.append(not len(result.pedal))
         for pitch in range(21, 48):
             result = transcribe_note(data_directory, piano.name, pitch, 0)
-            found_at_start.append(contains_note(result, pitch, 0))
+            is_detected_at_start.append(contains_note(result, pitch, 0))
     soft, loud = (measure_mean_velocity(data_directory, mean) for mean in (32, 102))
-    values = [*(100 * float(np.mean(x)) for x in (found, unpedalled, found_at_start)), loud - soft]
+    values = [
+        *(100 * float(np.mean(x)) for x in (is_detected, is_unpedalled, is_detected_at_start)),
+        loud - soft,
+    ]
     rows = zip(TARGETS.items(), values, strict=True)
     table = {name: {"measured": value, "target": target} for (name, target), value in rows}
     print_table(table | {"Pianissimo": {"measured": soft}, "Fortissimo": {"measured": loud}})
