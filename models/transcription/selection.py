@@ -95,8 +95,8 @@ def measure_onsets(model_directory: Path, clips: list[Clip]) -> tuple[float, flo
     network = learned.Network(model_directory)
     decoder = replace(
         load_decoder("learned", "mu"),
-        compute_draft=network.draft,
-        review_drafts=network.review,
+        compute_draft=network.compute_draft,
+        rescore_peaks=network.rescore_peaks,
         context_frames=network.context_frames,
     )
     errors, true_count, found_count = [], 0, 0

@@ -30,14 +30,14 @@ class Decoder:
     Attributes:
         compute_features: Maps V, W and H to the decoder's input, frame by frame.
         compute_draft: Maps a window of features to a draft of its evidence.
-        review_drafts: Maps consecutive drafts to evidence.
+        rescore_peaks: Maps consecutive drafts to evidence.
         context_frames: The frames at the start and end of a window that its draft omits.
         solver_steps: The steps that H needs for this decoder, or None for the solver's default.
     """
 
     compute_features: Callable[[Matrix, Matrix, Matrix], Matrix]
     compute_draft: Callable[[Matrix], Any]
-    review_drafts: Callable[[Iterable], Iterator[Matrix]]
+    rescore_peaks: Callable[[Iterable], Iterator[Matrix]]
     context_frames: tuple[int, int]
     parameters: DecoderParameters
     velocity_calibration: VelocityCalibration
@@ -71,7 +71,7 @@ class Decoder:
         padding_lengths = before, -frame_count % size + after
         head, tail = (np.zeros((len(first), length), np.float32) for length in padding_lengths)
         windows = iter_windows(chain([head, first], blocks, [tail]), size, before, after)
-        for index, evidence in enumerate(self.review_drafts(workers.map(draft_window, windows))):
+        for index, evidence in enumerate(self.rescore_peaks(workers.map(draft_window, windows))):
             yield evidence[:, : frame_count - index * size]
 
 
@@ -90,8 +90,8 @@ def load_decoder(name: DecoderName, solver: SolverName, worker_count: int = 1) -
     network = learned.load_network(learned.MODEL_DIRECTORY, threads_per_window)
     return Decoder(
         compute_network_input,
-        network.draft,
-        network.review,
+        network.compute_draft,
+        network.rescore_peaks,
         network.context_frames,
         learned.load_decoder_parameters(),
         learned.VELOCITY_CALIBRATION,

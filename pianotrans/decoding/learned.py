@@ -38,12 +38,12 @@ class Draft(NamedTuple):
     evidence: Matrix
     keys: NDArray[np.int64]
     frames: NDArray[np.int64]
-    descriptions: Matrix
+    embeddings: Matrix
 
     def select_peaks(self, start: int, stop: int, origin: int) -> tuple[NDArray, NDArray, Matrix]:
         """Return the peaks from frame `start` to `stop`, with frames counted from `origin`."""
         mask = (start <= self.frames) & (self.frames < stop)
-        return self.keys[mask], self.frames[mask] - origin, self.descriptions[mask]
+        return self.keys[mask], self.frames[mask] - origin, self.embeddings[mask]
 
 
 class Network:
@@ -62,14 +62,14 @@ class Network:
         self._draft_session = create_session(draft_model, thread_count)
         self._review_session = create_session(review_model)
 
-    def draft(self, features: Matrix) -> Draft:
+    def compute_draft(self, features: Matrix) -> Draft:
         """Return the draft for a window of `compute_network_input`, without its context."""
         frame_count = features.shape[1]
         output = Draft(*self._draft_session.run(None, {"features": features[None]}))
         start, stop = self.context_frames[0], frame_count - self.context_frames[1]
         return Draft(output.evidence[0, :, start:stop], *output.select_peaks(start, stop, start))
 
-    def review(self, drafts: Iterable[Draft]) -> Iterator[Matrix]:
+    def rescore_peaks(self, drafts: Iterable[Draft]) -> Iterator[Matrix]:
         """Yield the evidence of consecutive drafts, each once REVIEW_CONTEXT frames follow it."""
         context: deque[tuple[int, Draft]] = deque()  # Each entry has its first frame.
         pending: deque[tuple[int, Matrix]] = deque()

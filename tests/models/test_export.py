@@ -41,7 +41,7 @@ def export_directory(network, tmp_path_factory):
 
 def test_shipped_files_are_the_export_of_the_committed_weights(export_directory, features):
     networks = map(learned.Network, (learned.MODEL_DIRECTORY, export_directory))
-    shipped, exported = (next(x.review([x.draft(features)])) for x in networks)
+    shipped, exported = (next(x.rescore_peaks([x.compute_draft(features)])) for x in networks)
     np.testing.assert_allclose(exported, shipped, atol=1e-3)
 
 
@@ -58,7 +58,7 @@ def test_exported_graphs_match_the_trained_network(network, export_directory, fe
         return draft, reviewed
 
     draft, expected = run_trained_network(features)
-    (evidence,) = exported.review([exported.draft(features)])
+    (evidence,) = exported.rescore_peaks([exported.compute_draft(features)])
     # Each layer rounds to 8 bits, so any small change gives the same amount of rounding noise.
     _, perturbed = run_trained_network(features * np.float32(1.001))
     assert np.abs(evidence - expected).mean() < 1.2 * np.abs(perturbed - expected).mean() < 0.2
