@@ -17,9 +17,9 @@ from pianotrans import Performance
 from pianotrans.audio.spectrogram import SAMPLE_RATE
 
 TARGETS = {
-    "Notes after exact silence that are is_detected, %": 98,
+    "Notes after exact silence that are detected, %": 98,
     "Dry notes with no pedal, %": 90,
-    "Bass notes at the first sample that are is_detected, %": 90,
+    "Bass notes at the first sample that are detected, %": 90,
     "Fortissimo (102) minus pianissimo (32)": 40,
 }
 
