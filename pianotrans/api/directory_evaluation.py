@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from pianotrans.analysis.evaluation import SCORE_NAMES
 from pianotrans.api.pair_evaluation import add_midi_scores, compare_performances, describe_coverage
-from pianotrans.api.performance import load
-from pianotrans.datasets.note_directories import pair_note_files
+from pianotrans.api.performance import Performance
+from pianotrans.datasets.note_directories import load_first_readable, pair_note_files
 from pianotrans.music.tables import make_table
 from pianotrans.runtime.errors import PianotransError, emit_warning
 from pianotrans.runtime.progress import ProgressCallback
@@ -56,21 +56,30 @@ def evaluate_directories(
     end: float | None,
     progress: ProgressCallback,
 ) -> DirectoryEvaluation:
-    pairs, missing = pair_note_files(truth_directory, result_directory)
+    pairs = pair_note_files(truth_directory, result_directory)
     rows: list[dict] = []
-    coverage_messages = []
+    missing, coverage_messages = [], []
     for index, pair in enumerate(pairs):
         progress("Scoring", index, len(pairs))
-        truth, result = (load(path).select(start, end) for path in (pair.truths[0], pair.result))
-        if not len(truth.notes) and not len(result.notes):
-            emit_warning(f"{pair.result}: not scored, as neither it nor its truth has notes")
+        if not (loaded_truth := load_first_readable(pair.truths)):
             continue
-        scores = add_midi_scores(compare_performances(truth, result), pair.truths[1:], start, end)
+        name = loaded_truth[0].relative_to(truth_directory).as_posix()
+        if not (loaded_result := load_first_readable(pair.results)):
+            missing.append(name)
+            continue
+        result_path = loaded_result[0]
+        truth, result = (
+            Performance(**vars(x)).select(start, end) for _, x in (loaded_truth, loaded_result)
+        )
+        if not len(truth.notes) and not len(result.notes):
+            emit_warning(f"{result_path}: not scored, as neither it nor its truth has notes")
+            continue
+        scores = add_midi_scores(compare_performances(truth, result), pair.truths, start, end)
         if message := describe_coverage(scores):
-            coverage_messages.append(f"{pair.result} {message}")
+            coverage_messages.append(f"{result_path} {message}")
         values = {k: math.nan if v is None else v for k, v in scores.as_dict().items()}
         counts = {"true_notes": len(truth.notes), "notes": len(result.notes)}
-        rows.append({"file": pair.name, **values, **counts})
+        rows.append({"file": name, **values, **counts})
     if not rows:
         raise PianotransError(
             f"{result_directory}: no result with notes has the name of a file in {truth_directory}"
@@ -81,7 +90,7 @@ def evaluate_directories(
         )
         emit_warning(
             f"{result_directory} covers only part of the truth: {len(missing)} of "
-            f"{len(missing) + len(pairs)} files have no result, and are not scored: {listing}"
+            f"{len(pairs)} files have no result, and are not scored: {listing}"
         )
     if coverage_messages:
         emit_warning(

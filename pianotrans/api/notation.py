@@ -21,6 +21,7 @@ from pianotrans.notation.meter import parse_time_signature
 from pianotrans.notation.printing.musicxml import compress_musicxml, encode_musicxml, sanitize_title
 from pianotrans.notation.rhythm.estimation import Rhythm, estimate_rhythm
 from pianotrans.notation.rhythm.quantized_onsets import RhythmHints
+from pianotrans.outputs.signature import sign_musicxml
 from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import emit_warning
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
@@ -177,7 +178,7 @@ def _render_pages(notation: Notation, progress: ProgressCallback) -> Iterator[st
 
 
 def _encode_musicxml(notation: Notation, _: ProgressCallback) -> bytes:
-    return encode_musicxml(notation.engraving.measures, notation.title)
+    return sign_musicxml(encode_musicxml(notation.engraving.measures, notation.title))
 
 
 def _encode_pdf(notation: Notation, progress: ProgressCallback) -> bytes:
@@ -201,7 +202,9 @@ def _encode_midi(notation: Notation, _: ProgressCallback) -> bytes:
 
 NOTATION_ENCODERS: dict[str, Callable[[Notation, ProgressCallback], bytes]] = {
     ".musicxml": _encode_musicxml,
-    ".mxl": lambda notation, progress: compress_musicxml(_encode_musicxml(notation, progress)),
+    ".mxl": lambda notation, progress: sign_musicxml(
+        compress_musicxml(_encode_musicxml(notation, progress))
+    ),
     ".pdf": _encode_pdf,
     ".svg": _encode_svg,
     ".beats.csv": lambda notation, _: encode_table_csv(notation.beats),

@@ -10,7 +10,7 @@ import numpy as np
 from pianotrans.analysis.evaluation import Evaluation, evaluate_sequences, match_notes
 from pianotrans.api.performance import Performance, load
 from pianotrans.formats.loading import MIDI_SUFFIXES
-from pianotrans.outputs.signature import read_signature
+from pianotrans.outputs.signature import read_recording_id
 from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, emit_warning
 
@@ -62,7 +62,7 @@ def add_midi_scores(
         return scores
     for path in (path for path in truth_paths if path.suffix.lower() in MIDI_SUFFIXES):
         try:
-            if read_signature(path) is not None:
+            if read_recording_id(path) is not None:
                 continue
             midi_scores = evaluate_sequences(load(path).select(start, end), scores.result)
         except PianotransError as error:

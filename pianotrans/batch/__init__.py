@@ -11,7 +11,6 @@ import loky
 from pianotrans.batch.cluster import run_on_cluster
 from pianotrans.batch.jobs import find_jobs
 from pianotrans.batch.local import run_locally
-from pianotrans.batch.migration import migrate_output_directory
 from pianotrans.batch.output_directory import open_output_directory
 from pianotrans.batch.records import is_job_finished
 from pianotrans.batch.results import BatchResult, write_results
@@ -61,7 +60,6 @@ def run_batch(
     check_count(core_count, "jobs", MAX_JOBS)
     all_jobs = find_jobs(Path(folder), Path(output), settings, instruments, categories)
     with open_output_directory(Path(output)) as directory:
-        migrate_output_directory(directory, all_jobs)
         directory.initialize_run_file(settings)
         pending = [job for job in all_jobs if not is_job_finished(job)]
         pending.sort(key=lambda job: -job.audio_size)

@@ -13,7 +13,7 @@ from pianotrans.batch.output_directory import RUN_LEVEL_FILES, STATE_DIRECTORY
 from pianotrans.batch.settings import BatchSettings
 from pianotrans.datasets import recordings as datasets
 from pianotrans.datasets.recordings import DatasetItem
-from pianotrans.outputs.signature import read_signature
+from pianotrans.outputs.signature import read_recording_id
 from pianotrans.outputs.writing import strip_kept_suffix
 from pianotrans.runtime.errors import PianotransError
 from pianotrans.runtime.paths import make_absolute
@@ -101,11 +101,11 @@ def _is_batch_output(output_directory: Path, path: Path) -> bool:
 
 
 def _is_truth(midi_path: Path, item: DatasetItem) -> bool:
-    """Return whether `midi_path` is an unsigned file beside a recording, or is linked from one."""
+    """Return whether `midi_path` is no transcription, and is beside a recording or its truth."""
     if not os.path.exists(midi_path):
         return False
     with suppress(PianotransError):
-        if read_signature(midi_path) is not None:
+        if read_recording_id(midi_path) is not None:
             return False
     suffixes = (case for suffix in datasets.AUDIO_SUFFIXES for case in (suffix, suffix.upper()))
     return any(os.path.exists(midi_path.with_suffix(suffix)) for suffix in suffixes) or any(

@@ -1,7 +1,8 @@
 """The output directory of a batch: its lock, and the files that describe the whole run."""
 
+import errno
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -13,13 +14,14 @@ from pianotrans.outputs.writing import (
     write_default_output,
     write_state_file,
 )
-from pianotrans.runtime.errors import PianotransError, wrap_file_errors
+from pianotrans.runtime.errors import PianotransError, emit_warning, wrap_file_errors
 
 FORMAT_VERSION = 1
 STATE_DIRECTORY = ".pianotrans"
 RUN_FILE, SCORES_FILE, SUMMARY_FILE = "run.json", "scores.csv", "summary.csv"
 PIANO_PLOT_FILE, PITCH_PLOT_FILE = "by_piano.png", "by_pitch.png"
 RUN_LEVEL_FILES = (RUN_FILE, SCORES_FILE, SUMMARY_FILE, PIANO_PLOT_FILE, PITCH_PLOT_FILE)
+_NO_LOCK_ERRNOS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS)
 
 
 class OutputDirectory:
@@ -27,24 +29,22 @@ class OutputDirectory:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.checksums_path = path / STATE_DIRECTORY / "checksums"
+        self._checksums_path = path / STATE_DIRECTORY / "checksums"
         self._checksums: dict[str, str] = {}
         with suppress(OSError, ValueError, TypeError):
-            self._checksums = dict(json.loads(self.checksums_path.read_bytes()))
+            self._checksums = dict(json.loads(self._checksums_path.read_bytes()))
 
     def write_file(self, name: str, content: bytes) -> None:
         write_default_output(self.path / name, content, self._is_unchanged)
-        self._store_checksums({name: compute_sha256(content)})
+        self._checksums[name] = compute_sha256(content)
+        write_state_file(self._checksums_path, json.dumps(self._checksums).encode())
 
     def remove_file(self, name: str) -> None:
         remove_default_output(self.path / name, self._is_unchanged)
 
-    def mark_unchanged(self, names: Iterable[str]) -> None:
-        """Record that the existing files `names` are as a batch wrote them."""
-        self._store_checksums({name: compute_file_sha256(self.path / name) for name in names})
-
     def write_run_file(self, settings: BatchSettings) -> None:
-        self.write_file(RUN_FILE, encode_run_file(settings.description, settings.score))
+        run = {"pianotrans_batch": FORMAT_VERSION, **settings.description, "scored": settings.score}
+        self.write_file(RUN_FILE, json.dumps(run, indent=2).encode() + b"\n")
 
     def initialize_run_file(self, settings: BatchSettings) -> None:
         """Write run.json unless it exists: an earlier one describes the earlier tables."""
@@ -53,16 +53,6 @@ class OutputDirectory:
 
     def _is_unchanged(self, path: Path) -> bool:
         return self._checksums.get(path.name) == compute_file_sha256(path)
-
-    def _store_checksums(self, checksums: dict[str, str]) -> None:
-        if not checksums.items() <= self._checksums.items():
-            self._checksums |= checksums
-            write_state_file(self.checksums_path, json.dumps(self._checksums).encode())
-
-
-def encode_run_file(description: dict, score: bool) -> bytes:
-    run = {"pianotrans_batch": FORMAT_VERSION, **description, "scored": score}
-    return json.dumps(run, indent=2).encode() + b"\n"
 
 
 @contextmanager
@@ -82,6 +72,10 @@ def open_output_directory(path: Path) -> Iterator[OutputDirectory]:
             except filelock.Timeout:
                 message = f"{path}: another batch is already running in this output directory"
                 raise PianotransError(message) from None
+            except (OSError, NotImplementedError) as error:
+                if getattr(error, "errno", None) not in (None, *_NO_LOCK_ERRNOS):
+                    raise
+                emit_warning(f"{path}: the file system has no locks; run one batch at a time in it")
             remove_abandoned_files(path)
         yield OutputDirectory(path)
 

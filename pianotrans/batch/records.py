@@ -36,11 +36,9 @@ def run_job(job: Job, thread_count: int = 1) -> JobResult:
     """Transcribe and score one recording. A failure leaves its earlier result in place."""
     with collect_warnings() as warnings:
         try:
-            record, performance = _find_current_record(job), None
-            if record is None:
-                record, performance = _transcribe_job(job, thread_count, warnings)
+            record = _find_current_record(job) or _transcribe_job(job, thread_count, warnings)
             truth_stamps = _get_truth_stamps(job)
-            scores = compute_scores(job, performance, thread_count) if job.settings.score else None
+            scores = compute_scores(job) if job.settings.score else None
             _write_record(job, record | {"truth": truth_stamps, "scores": scores})
         except PianotransError as error:
             return JobResult(str(error), tuple(warnings))
@@ -82,7 +80,7 @@ def _find_current_record(job: Job) -> dict | None:
     return None
 
 
-def _transcribe_job(job: Job, thread_count: int, warnings: list[str]) -> tuple[dict, Performance]:
+def _transcribe_job(job: Job, thread_count: int, warnings: list[str]) -> dict:
     audio, settings = job.item.audio, job.settings
     if not describe_installation().items() <= settings.description.items():
         raise PianotransError(f"{audio}: a worker has another version of pianotrans or its model")
@@ -111,7 +109,7 @@ def _transcribe_job(job: Job, thread_count: int, warnings: list[str]) -> tuple[d
     }
     if settings.score and job.item.truths:  # The transcription stays valid if scoring fails.
         _write_record(job, record)
-    return record, performance
+    return record
 
 
 def _measure_kl_divergence(performance: Performance, options: Options) -> float | None:

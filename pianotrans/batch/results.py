@@ -1,10 +1,10 @@
 """The tables and plots of a finished batch."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,43 +48,13 @@ class BatchResult:
     summary: list[dict]
 
 
-class BatchTables(NamedTuple):
-    scores_csv: bytes
-    summary_csv: bytes  # Empty if no file was scored.
-    summary: list[dict]
-    pitch_counts: NDArray  # (3, 128): matched, true and transcribed notes by pitch.
-
-
 def write_results(
     directory: OutputDirectory, jobs: list[Job], failures: dict[str, str]
 ) -> list[dict]:
-    """Write the tables and plots, and return the rows of the summary."""
-    tables = make_tables(jobs, failures, SCORE_NAMES, _SOLVER_COLUMNS)
-    directory.write_file(layout.SCORES_FILE, tables.scores_csv)
-    if not tables.summary:
-        for name in (layout.SUMMARY_FILE, layout.PIANO_PLOT_FILE, layout.PITCH_PLOT_FILE):
-            directory.remove_file(name)
-        return []
-    from pianotrans.plots.batch import draw_scores_by_piano, draw_scores_by_pitch
-
-    directory.write_file(layout.SUMMARY_FILE, tables.summary_csv)
-    _write_plot(directory, layout.PIANO_PLOT_FILE, lambda: draw_scores_by_piano(tables.summary))
-    _write_plot(
-        directory, layout.PITCH_PLOT_FILE, lambda: draw_scores_by_pitch(*tables.pitch_counts)
-    )
-    return tables.summary
-
-
-def make_tables(
-    jobs: list[Job],
-    failures: dict[str, str],
-    score_names: Sequence[str],
-    last_columns: Sequence[str] = (),
-) -> BatchTables:
-    """Build the tables from the records of `jobs`. A job in `failures` has only its error."""
+    """Write the tables and plots from the records of `jobs`, and return the summary's rows."""
     group_scores: dict[tuple[str, str], list[NDArray]] = defaultdict(list)
-    pitch_counts = np.zeros((3, 128), int)
-    columns = [*score_names, *_DETAIL_COLUMNS, "error", *last_columns]
+    pitch_counts = np.zeros((3, 128), int)  # Matched, true and transcribed notes by pitch.
+    columns = [*SCORE_NAMES, *_DETAIL_COLUMNS, "error", *_SOLVER_COLUMNS]
 
     def iter_rows() -> Iterator[list]:
         for job in jobs:
@@ -93,7 +63,7 @@ def make_tables(
                 raise PianotransError(f"{job.record_path}: corrupt record; run the batch again")
             cells, group = record | (record.get("scores") or {}), _get_group(job)
             if "by_pitch" in cells:
-                group_scores[group].append(np.array([*map(cells.get, score_names)], float))
+                group_scores[group].append(np.array([*map(cells.get, SCORE_NAMES)], float))
                 np.add(pitch_counts, cells["by_pitch"], out=pitch_counts)
             cells["error"] = failures.get(job.name, "").replace(str(job.item.audio), job.name)
             yield [job.name, *group, *map(cells.get, columns)]
@@ -102,9 +72,18 @@ def make_tables(
     groups = [(group, np.array(group_scores[group])) for group in sorted(group_scores)]
     if len(groups) > 1:
         groups.append(((ALL_PIANOS, ""), np.vstack([scores for _, scores in groups])))
-    summary = [_summarize_group(group, scores, score_names) for group, scores in groups]
-    summary_csv = encode_csv(list(summary[0]), map(dict.values, summary)) if summary else b""
-    return BatchTables(scores_csv, summary_csv, summary, pitch_counts)
+    summary = [_summarize_group(group, scores) for group, scores in groups]
+    directory.write_file(layout.SCORES_FILE, scores_csv)
+    if not summary:
+        for name in (layout.SUMMARY_FILE, layout.PIANO_PLOT_FILE, layout.PITCH_PLOT_FILE):
+            directory.remove_file(name)
+        return []
+    from pianotrans.plots.batch import draw_scores_by_piano, draw_scores_by_pitch
+
+    directory.write_file(layout.SUMMARY_FILE, encode_csv([*summary[0]], map(dict.values, summary)))
+    _write_plot(directory, layout.PIANO_PLOT_FILE, lambda: draw_scores_by_piano(summary))
+    _write_plot(directory, layout.PITCH_PLOT_FILE, lambda: draw_scores_by_pitch(*pitch_counts))
+    return summary
 
 
 def _write_plot(directory: OutputDirectory, name: str, draw: Callable[[], "Figure"]) -> None:
@@ -124,9 +103,9 @@ def _get_group(job: Job) -> tuple[str, str]:
     return piano, get_maps_category(audio) or ""
 
 
-def _summarize_group(group: tuple[str, str], scores: NDArray, score_names: Sequence[str]) -> dict:
+def _summarize_group(group: tuple[str, str], scores: NDArray) -> dict:
     row: dict = {"piano": group[0], "category": group[1], "files": len(scores)}
-    for name, column in zip(score_names, scores.T, strict=True):
+    for name, column in zip(SCORE_NAMES, scores.T, strict=True):
         values = column[~np.isnan(column)]
         row[name] = float(values.mean()) if len(values) else None
         if "f1" in name:

@@ -52,7 +52,7 @@ def align(
         result.save(*outputs)
         if default_output:  # CSV has no signature, so an existing file that differs is kept.
             content = ALIGNMENT_ENCODERS[".csv"](result)
-            write_default_output(default_output, content, is_own=lambda path: False)
+            write_default_output(default_output, content, is_unmodified_output=lambda path: False)
         if plot:
             result.plot(plot)
         if report:

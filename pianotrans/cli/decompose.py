@@ -27,7 +27,7 @@ def decompose(
     """Factorize with no templates, and name each component."""
     from pianotrans.api.decomposition import DECOMPOSITION_SUFFIXES
 
-    kinds = {".npz": FileKind.FACTORS, ".json": FileKind.COMPONENTS_JSON}
+    kinds = {".json": FileKind.DECOMPOSITION}
     shared.check_outputs([output], [recording], plot, suffixes=DECOMPOSITION_SUFFIXES, kinds=kinds)
     with ProgressBar() as progress:
         result = pianotrans.decompose(

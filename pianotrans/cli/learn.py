@@ -4,7 +4,7 @@ from typing import Annotated
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_message
-from pianotrans.outputs.file_kinds import SUFFIX_KINDS, FileKind
+from pianotrans.outputs.file_kinds import OUTPUT_SUFFIXES, FileKind
 from pianotrans.outputs.writing import check_output, find_suffix
 from pianotrans.runtime.errors import PianotransError
 
@@ -21,7 +21,7 @@ def learn(
     A .mid or .txt file beside a recording gives its notes. Without one it is transcribed first.
     """
     check_output(output, paths, FileKind.PROFILE)
-    if (suffix := find_suffix(output, SUFFIX_KINDS)) and suffix.endswith(".csv"):
+    if (suffix := find_suffix(output, OUTPUT_SUFFIXES)) and suffix.endswith(".csv"):
         raise PianotransError(f"{output}: {suffix} is the suffix of a table, not of a profile")
     with ProgressBar() as progress:
         piano = pianotrans.learn(paths, tuning=tuning, progress=progress)

@@ -12,6 +12,7 @@ from pianotrans.outputs.file_kinds import FileKind
 from pianotrans.outputs.writing import (
     PLOT_SUFFIXES,
     REPORT_SUFFIXES,
+    check_distinct,
     check_output,
     check_suffix,
     check_writable,
@@ -72,7 +73,7 @@ def get_options(context: Context, *excluded_names: str) -> dict[str, Any]:
 
 
 def check_outputs(
-    outputs: Iterable[Path | None],
+    outputs: Collection[Path | None],
     inputs: Iterable[Path | None],
     plot: Path | None = None,
     report: Path | None = None,
@@ -91,6 +92,7 @@ def check_outputs(
     input_paths = [path for path in inputs if path]
     if default_output:
         check_writable(default_output, input_paths)
+    check_distinct(filter(None, [*outputs, plot, report]))
     named = [(path, suffixes) for path in outputs]
     for path, valid_suffixes in (*named, (plot, PLOT_SUFFIXES), (report, REPORT_SUFFIXES)):
         if path:

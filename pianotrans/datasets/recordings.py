@@ -7,14 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from pianotrans.audio.file_decoding import has_audio_stream
 from pianotrans.formats.loading import load_note_sequence
 from pianotrans.formats.tables import NoHeaderError
-from pianotrans.music.notes import Notes
 from pianotrans.music.sequence import NoteSequence
-from pianotrans.outputs.signature import read_signature
+from pianotrans.outputs.signature import read_recording_id
 from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, emit_warning, wrap_file_errors
 
@@ -30,7 +27,6 @@ MAPS_PIANOS = (
 )
 MAPS_CATEGORIES = ("ISOL", "MUS", "RAND", "UCHO")
 _TRUTH_SUFFIXES = (".mid", ".midi", ".txt")
-_TEXT_TOLERANCE_SEC = 1e-4  # Covers rounding, in the text and between processors.
 _MAX_LISTED_FILES = 5
 
 
@@ -38,36 +34,17 @@ class DatasetItem(NamedTuple):
     audio: Path
     truths: tuple[Path, ...]  # Note files with the same stem, in order of preference.
 
-    def load_truth(self, is_own_text: Callable[[Notes], bool]) -> NoteSequence | None:
-        """Load the first of `truths` that holds notes and is not unedited pianotrans output.
-
-        Args:
-            is_own_text: Whether these notes are a transcription of `audio`. It is called for MAPS
-                text, which has no signature. See `has_same_text_columns`.
-        """
+    def load_truth(self) -> NoteSequence | None:
+        """Load the first of `truths` that holds notes and is not an unedited transcription."""
         for path in self.truths:
-            if read_signature(path) is not None:
-                continue
-            try:
-                sequence = load_note_sequence(path)
-            except NoHeaderError as error:
-                emit_warning(f"{error}; the file is not used as truth")
-                continue
-            if path.suffix.lower() != ".txt" or not is_own_text(sequence.notes):
-                return sequence
-            emit_warning(f"{path}: an unedited pianotrans transcription is not used as truth")
+            if read_recording_id(path) is None:
+                try:
+                    return load_note_sequence(path)
+                except NoHeaderError as error:
+                    emit_warning(f"{error}; the file is not used as truth")
+            elif path.suffix.lower() == ".txt":  # A batch writes MIDI here, but never text.
+                emit_warning(f"{path}: an unedited pianotrans transcription is not used as truth")
         return None
-
-
-def has_same_text_columns(notes: Notes, other: Notes) -> bool:
-    """Return whether both have the same onsets, ends of sound and pitches."""
-    if len(notes) != len(other):
-        return False
-    notes, other = (np.sort(side, order=["pitch", "onset_sec"]) for side in (notes, other))
-    return all(
-        np.allclose(notes[field], other[field], rtol=0, atol=_TEXT_TOLERANCE_SEC)
-        for field in ("pitch", "onset_sec", "sounding_sec")
-    )
 
 
 def find_recordings(

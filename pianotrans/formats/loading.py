@@ -9,7 +9,7 @@ from pianotrans.formats.json_notes import load_json
 from pianotrans.formats.match_reader import load_match
 from pianotrans.formats.midi import load_midi
 from pianotrans.music.sequence import NoteSequence
-from pianotrans.outputs.signature import read_signature
+from pianotrans.outputs.signature import read_recording_id
 from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import PianotransError, check_file_size, wrap_file_errors
 from pianotrans.runtime.paths import make_absolute
@@ -41,7 +41,7 @@ def load_note_sequence(path: PathLike) -> NoteSequence:
             "expected .mid, .txt, .csv, .tsv, .json or .match"
         )
     sequence = replace(complete_sequence(sequence), inputs=(make_absolute(path),))
-    return sequence.mark_unedited(read_signature(path))
+    return sequence.mark_unedited(read_recording_id(path))
 
 
 def complete_sequence(sequence: NoteSequence) -> NoteSequence:

@@ -1,8 +1,8 @@
 """Atomic output, and the rule for replacing an existing file.
 
-An output that the user names (`open_atomic`, `write_atomic`) replaces only a file of the same kind.
-An output that pianotrans names (`write_default_output`) replaces only pianotrans's own unchanged
-file, and renames any other to NAME.kept-N. Neither ever replaces an input.
+An input is never replaced. An output that the user names (`write_outputs`) replaces only a file of
+the same kind, and keeps notes that pianotrans did not write as NAME.kept-N. An output that
+pianotrans names (`write_default_output`) keeps every file but its own unchanged earlier version.
 """
 
 import filecmp
@@ -11,18 +11,21 @@ import os
 import re
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from pianotrans.outputs.file_kinds import SUFFIX_KINDS, FileKind, detect_file_kind
+from pianotrans.outputs.file_kinds import OUTPUT_SUFFIXES, FileKind, detect_file_kind
 from pianotrans.outputs.partial_files import open_partial_file, rename_partial_file
+from pianotrans.outputs.signature import Origin, parse_signature
 from pianotrans.runtime.errors import PianotransError, emit_warning, wrap_file_errors
 
 PathLike = str | os.PathLike
 REPORT_SUFFIXES = (".html", ".htm")
 PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
+_SIGNED_KINDS = (FileKind.MIDI, FileKind.NOTES_JSON, FileKind.MUSICXML)
 
 
 def find_suffix(path: PathLike, suffixes: Iterable[str]) -> str | None:
@@ -35,7 +38,7 @@ def check_suffix(path: PathLike, suffixes: Collection[str]) -> str:
 
     A compound suffix is matched whole: `.beats.csv` is not accepted as `.csv`.
     """
-    suffix = find_suffix(path, [*suffixes, *SUFFIX_KINDS])
+    suffix = find_suffix(path, [*suffixes, *OUTPUT_SUFFIXES])
     if suffix is None or suffix not in suffixes:
         actual = f", not {suffix}" if suffix else ""
         raise PianotransError(f"{path}: the suffix must be one of {', '.join(suffixes)}{actual}")
@@ -73,15 +76,48 @@ def check_output(
         kind: What will be written. By default, any kind that the suffix stands for.
     """
     check_writable(path, inputs)
-    _check_existing_kind(path, (kind,) if kind else _get_suffix_kinds(path))
+    suffix = find_suffix(path, OUTPUT_SUFFIXES)
+    expected_kinds = [kind] if kind else [x for x in FileKind if suffix in x.suffixes]
+    if not (expected_kinds and os.path.exists(path) and os.path.getsize(path)):
+        return
+    with wrap_file_errors(path, "cannot be read"), open(path, "rb") as file:
+        existing_kind = detect_file_kind(file)
+    if existing_kind not in expected_kinds:
+        actual = f"{existing_kind.description}, " if existing_kind else ""
+        expected = " or ".join(x.description for x in expected_kinds)
+        raise PianotransError(
+            f"{path}: the file exists and is {actual}not {expected}, so it is not overwritten"
+        )
+
+
+def check_distinct(paths: Iterable[PathLike]) -> None:
+    """Raise PianotransError if two outputs are one file."""
+    real_paths = set()
+    for path in paths:
+        if (real_path := os.path.normcase(os.path.realpath(path))) in real_paths:
+            raise PianotransError(f"{path}: two outputs have this name; give each its own")
+        real_paths.add(real_path)
 
 
 @contextmanager
-def open_atomic(path: PathLike) -> Iterator[BinaryIO]:
-    """Open a temporary file, and atomically rename it to the named output `path` on success."""
-    with _open_replacement(path) as file:
+def open_atomic(path: PathLike, *, keep_existing: bool = False) -> Iterator[BinaryIO]:
+    """Open a temporary file, and on success rename it to `path`, whatever that holds.
+
+    Args:
+        keep_existing: First rename the existing file to NAME.kept-N.
+    """
+    if not keep_existing:
+        check_writable(path)
+    target = Path(path if keep_existing else os.path.realpath(path))
+    with wrap_file_errors(path, "cannot be written"), open_partial_file(target) as file:
         yield file
-        _check_same_kind(path, file)
+        file.flush()
+        os.fsync(file.fileno())
+        with suppress(OSError):  # There is no such file, or the file system has no modes.
+            os.chmod(file.name, target.stat().st_mode)
+        if keep_existing:
+            _rename_to_backup(target)
+        rename_partial_file(file, target)
 
 
 def write_atomic(path: PathLike, content: bytes) -> None:
@@ -92,41 +128,51 @@ def write_outputs(
     outputs: Sequence[tuple[PathLike, bytes]], inputs: Collection[PathLike] = ()
 ) -> None:
     """Write each (path, content) as a named output. If one is refused, none is written."""
+    check_distinct(path for path, _ in outputs)
     for path, content in outputs:
-        check_writable(path, inputs)
-        _check_same_kind(path, io.BytesIO(content))
+        check_output(path, inputs, detect_file_kind(io.BytesIO(content)))
     for path, content in outputs:
-        write_state_file(path, content)
+        write_default_output(Path(path), content, partial(_is_replaceable, content))
 
 
 def write_state_file(path: PathLike, content: bytes) -> None:
     """Write `path` atomically, whatever it holds. For files in pianotrans's own directories."""
-    with _open_replacement(path) as file:
+    with open_atomic(path) as file:
         file.write(content)
 
 
-def write_default_output(path: Path, content: bytes, is_own: Callable[[Path], bool]) -> None:
-    """Write `path`, whose name pianotrans chose, and keep an existing file unless `is_own`.
-
-    Args:
-        is_own: Whether the existing file is an earlier, unchanged version of this same output.
-    """
+def write_default_output(
+    path: Path, content: bytes, is_unmodified_output: Callable[[Path], bool]
+) -> None:
+    """Write `path`, and keep a different existing file unless `is_unmodified_output(path)`."""
     with wrap_file_errors(path, "cannot be written"):
-        if path.is_file() and not is_own(path) and not _has_content(path, content):
-            _rename_to_backup(path)
-    write_state_file(path, content)
+        keep_existing = (
+            path.is_file() and not is_unmodified_output(path) and not _has_content(path, content)
+        )
+    with open_atomic(path, keep_existing=keep_existing) as file:
+        file.write(content)
 
 
-def remove_default_output(path: Path, is_own: Callable[[Path], bool]) -> None:
-    """Remove an obsolete `path` if `is_own`, and otherwise keep it as NAME.kept-N."""
+def remove_default_output(path: Path, is_unmodified_output: Callable[[Path], bool]) -> None:
+    """Remove an obsolete `path` if `is_unmodified_output`, and otherwise keep it as NAME.kept-N."""
     with wrap_file_errors(path, "cannot be removed"):
         if path.is_file():
-            path.unlink() if is_own(path) else _rename_to_backup(path)
+            path.unlink() if is_unmodified_output(path) else _rename_to_backup(path)
 
 
 def strip_kept_suffix(name: str) -> str:
     """Return the name that a file had before it was kept as NAME.kept-N."""
     return re.sub(r"\.kept-\d+$", "", name)
+
+
+def _is_replaceable(content: bytes, path: Path) -> bool:
+    """Return whether the named output `content` may replace the file of its kind at `path`."""
+    new = parse_signature(content)
+    if not (new or detect_file_kind(io.BytesIO(content)) in _SIGNED_KINDS):
+        return True
+    if not (old := parse_signature(path.read_bytes())):
+        return not path.stat().st_size
+    return old.origin is not Origin.SAVED or bool(new and new.origin is Origin.SAVED)
 
 
 def _rename_to_backup(path: Path) -> None:
@@ -150,39 +196,3 @@ def _is_duplicate(path: Path, other: Path) -> bool:
 
 def _has_content(path: Path, content: bytes) -> bool:
     return path.stat().st_size == len(content) and path.read_bytes() == content
-
-
-@contextmanager
-def _open_replacement(path: PathLike) -> Iterator[BinaryIO]:
-    check_writable(path)
-    target = Path(os.path.realpath(path))
-    with wrap_file_errors(path, "cannot be written"), open_partial_file(target) as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-        if target.exists():
-            os.chmod(file.name, target.stat().st_mode)
-        rename_partial_file(file, target)
-
-
-def _get_suffix_kinds(path: PathLike) -> tuple[FileKind, ...]:
-    return SUFFIX_KINDS.get(find_suffix(path, SUFFIX_KINDS) or "", ())
-
-
-def _check_same_kind(path: PathLike, replacement: BinaryIO) -> None:
-    if os.path.exists(path):
-        kind = detect_file_kind(replacement)
-        _check_existing_kind(path, _get_suffix_kinds(path) if kind is FileKind.EMPTY else (kind,))
-
-
-def _check_existing_kind(path: PathLike, expected_kinds: tuple[FileKind, ...]) -> None:
-    if not (expected_kinds and os.path.exists(path)):
-        return
-    with wrap_file_errors(path, "cannot be read"), open(path, "rb") as file:
-        kind = detect_file_kind(file)
-    if kind not in (FileKind.EMPTY, *expected_kinds):
-        actual = "" if kind is FileKind.OTHER else f"{kind}, "
-        expected = expected_kinds[0] if len(expected_kinds) == 1 else "an output of this kind"
-        raise PianotransError(
-            f"{path}: the file exists and is {actual}not {expected}, so it is not overwritten"
-        )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pianotrans.analysis.evaluation import estimate_lag
 from pianotrans.audio.recording import Recording
 from pianotrans.audio.spectrogram import FRAME_RATE, compute_band_magnitudes
-from pianotrans.datasets.recordings import DatasetItem, get_isolated_pitch, has_same_text_columns
+from pianotrans.datasets.recordings import DatasetItem, get_isolated_pitch
 from pianotrans.music.keyboard import KEY_COUNT, LOWEST_PITCH, PITCHES
 from pianotrans.music.notes import Notes, make_notes, make_sounding_roll
 from pianotrans.music.sequence import NoteSequence
@@ -54,7 +54,7 @@ class ProfileStatistics(NamedTuple):
 def select_known_notes(item: DatasetItem, transcription: NoteSequence, energy: NDArray) -> Notes:
     """Return the notes of the truth file, else of the file name, else the confident ones."""
     notes = transcription.notes
-    if truth := item.load_truth(lambda loaded: has_same_text_columns(loaded, notes)):
+    if truth := item.load_truth():
         lag_sec, match_count = estimate_lag(truth.notes, notes)
         if len(notes) < _MIN_NOTE_COUNT or match_count >= _MIN_MATCH_FRACTION * len(notes):
             truth.notes["onset_sec"] += lag_sec

@@ -11,7 +11,7 @@ from pianotrans.outputs.writing import (
     PathLike,
     check_output,
     check_suffix,
-    open_atomic,
+    write_atomic,
 )
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ def save_figure(
     figure = draw()
     apply_fonts(figure)
     if path is not None:
-        with open_atomic(path) as file:
-            figure.savefig(file, format=suffix[1:])
+        figure.savefig(file := io.BytesIO(), format=suffix[1:])
+        write_atomic(path, file.getvalue())
     return figure
 
 

@@ -17,7 +17,7 @@ from pianotrans.music.keyboard import A4_HZ
 from pianotrans.music.notes import sort_notes
 from pianotrans.music.spelling import name_piano_key
 from pianotrans.music.tempo import DEFAULT_BPM
-from pianotrans.outputs.signature import make_signature_comment
+from pianotrans.outputs.signature import Origin, make_signature_comment
 from pianotrans.pipeline.source_recording import SourceRecording, get_frame_range
 from pianotrans.report import annotations, charts, evidence
 from pianotrans.report.annotations import format_location, typeset_accidentals
@@ -110,7 +110,9 @@ def _describe_files(performance: Performance) -> dict:
     return {
         "stem": (performance.title or "transcription") + suffix,
         "jsonHeader": make_json_header(performance),
-        "signatureComment": make_signature_comment(performance.get_recording_id()),
+        "signatureComment": ""
+        if (recording_id := performance.get_recording_id()) is None
+        else make_signature_comment(Origin.TRANSCRIBED, recording_id),
         "controls": _table_to_columns(performance.controls),
         "midiControls": _table_to_columns(midi_controls),
         "channels": channels.tolist(),

@@ -1,5 +1,6 @@
 """A piano profile: the layout of the columns of W, and the file that stores them."""
 
+import io
 import os
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,7 +12,7 @@ import numpy as np
 
 from pianotrans.audio.spectrogram import ROW_COUNT
 from pianotrans.music.keyboard import A4_HZ, KEY_COUNT, PITCHES
-from pianotrans.outputs.writing import open_atomic
+from pianotrans.outputs.writing import write_atomic
 from pianotrans.runtime.arrays import Matrix
 from pianotrans.runtime.errors import PianotransError, check_file_size, wrap_file_errors
 
@@ -48,7 +49,7 @@ class Piano:
     velocity_offsets_db: np.ndarray = field(default_factory=lambda: np.zeros(KEY_COUNT))
 
     def save(self, path: str | os.PathLike) -> None:
-        with open_atomic(path) as file:
+        with io.BytesIO() as file:
             np.savez_compressed(
                 file,
                 pianotrans_profile=FORMAT_VERSION,
@@ -57,6 +58,7 @@ class Piano:
                 tuning_hz=self.tuning_hz or 0.0,
                 velocity_offsets_db=self.velocity_offsets_db,
             )
+            write_atomic(path, file.getvalue())
 
 
 def load_piano(path: str | os.PathLike) -> Piano:

@@ -33,7 +33,7 @@ def test_directories_pair_by_relative_path(capsys):
     assert scores.means["onset_f1"] == pytest.approx(5 / 6)
     assert (scores.means["velocity_f1"], scores.means["pedal_f1"]) == (1, None)
     assert scores.as_dict()["files"][1]["velocity_f1"] is None
-    evaluate_command.main(["truth", "result"], standalone_mode=False)
+    evaluate_command(Path("truth"), Path("result"))
     assert capsys.readouterr().out.splitlines()[-1].split()[:4] == ["Mean", "of", "2", "83.3"]
 
 
@@ -44,6 +44,31 @@ def test_flat_results_inside_truth_directory_pair_by_unique_name():
         scores = pianotrans.evaluate("truth", "truth/run")
     assert scores.table[["file", "onset_recall"]].tolist() == [("x/a.mid", 0.5)]
     assert scores.missing == ["x/b.mid", "y/b.mid"]
+
+
+@pytest.mark.parametrize("side", ["truth", "result"])
+def test_stray_file_does_not_hide_the_valid_one(side):
+    save_files(TRUTH, "truth/a.csv", "result/a.csv")
+    Path(side, "a.json").write_text('{"composer": "x"}')
+    with pytest.warns(PianotransWarning, match=f"{side}/a.json: not a JSON file of notes"):
+        assert pianotrans.evaluate("truth", "result").table["file"].tolist() == ["a.csv"]
+
+
+@pytest.mark.parametrize("name", ["b.txt", "b.mid", "unpaired.txt"])
+def test_unreadable_truth_gives_a_warning(name):
+    save_files(TRUTH, "truth/a.mid", "result/a.mid", "result/b.mid")
+    Path("truth", name).write_text("0.5\t1.0\t60\n")
+    with pytest.warns(PianotransWarning, match=f"{name}: .* not scored"):
+        assert pianotrans.evaluate("truth", "result").table["file"].tolist() == ["a.mid"]
+
+
+def test_names_that_differ_in_case_or_audio_suffix_are_scored_separately():
+    save_files(TRUTH, *(f"truth/{x}.mid" for x in ("CM", "Cm", "a.flac", "a.wav")))
+    if len(list(Path("truth").iterdir())) < 4:
+        pytest.skip("the file system ignores case")
+    save_files(TRUTH, "result/CM.mid", "result/a.flac.mid")
+    save_files(EVERY_OTHER, "result/Cm.mid", "result/a.wav.mid")
+    assert pianotrans.evaluate("truth", "result").table["onset_recall"].tolist() == [1, 0.5] * 2
 
 
 def test_maps_uses_text_for_onsets_and_midi_for_velocity():

@@ -1,6 +1,7 @@
 """What a batch does with the files that exist in its output directory."""
 
 import csv
+import errno
 import json
 import os
 import shutil
@@ -124,6 +125,16 @@ def test_second_batch_in_one_directory_stops():
     assert not run_batch("in", "run", score=False, progress=start_second_batch).failures
     assert errors == ["error: run: another batch is already running in this output directory\n"]
     assert run_batch("in", "run", score=False).resumed == 1
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_batch_runs_where_locks_are_unsupported(monkeypatch, code):
+    def flock(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    with pytest.warns(PianotransWarning, match="no locks"):
+        assert not run_batch("in", "run", score=False, jobs=1).failures
 
 
 def test_newer_directory_version_is_refused():

@@ -11,7 +11,7 @@ import pytest
 import soundfile
 
 import pianotrans
-from pianotrans import Performance
+from pianotrans import Performance, PianotransWarning
 from tests.synthesis import RATE, SAMPLES, TUNE, run_command
 
 SCORE = SAMPLES / "schubert.mid"
@@ -60,6 +60,47 @@ def test_transcribe_does_not_overwrite_another_kind(wav, option, name):
 )
 def test_the_suffix_of_another_table_is_an_error(wav, arguments):
     assert_refused(*arguments, cause=arguments[-1][1:])
+
+
+@pytest.mark.parametrize("arguments", [["notate", "take2.mid"], ["align", "take2.mid", SCORE]])
+def test_take_named_as_the_output_is_kept(arguments):
+    for name in ("take1.mid", "take2.mid"):
+        shutil.copy(SCORE, name)
+    assert "kept as take1.mid.kept-1" in run_command(*arguments, "-o", "take1.mid").stderr
+    assert Path("take1.mid.kept-1").read_bytes() == SCORE.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["a.mid", "a.json", "a.txt", "a.musicxml", "a.mxl"])
+def test_own_output_is_replaced_until_it_is_edited(mozart, name):
+    mozart.select(end=5).save(name)
+    mozart.select(end=4).save(name)
+    assert os.listdir() == [name]
+    edited = Path(name).read_bytes() + b"\n"
+    Path(name).write_bytes(edited)
+    with pytest.warns(PianotransWarning, match="kept as"):
+        mozart.select(end=5).save(name)
+    assert Path(f"{name}.kept-1").read_bytes() == edited
+
+
+@pytest.mark.parametrize("name", ["a.mid", "a.json", "a.txt"])
+def test_notes_saved_from_python_are_replaced_only_by_such_notes(mozart, name):
+    Performance(TUNE[:2]).save(name)
+    Performance(TUNE).save(name)
+    saved = read_directory()
+    with pytest.warns(PianotransWarning, match="kept as"):
+        mozart.save(name)
+    assert saved == {name: Path(f"{name}.kept-1").read_bytes()}
+
+
+def test_midi_from_notate_is_replaced_by_another_reading():
+    for time_signature in ("3/4", "4/4"):
+        pianotrans.notate(Performance(TUNE), time_signature=time_signature).save("a.mid")
+    assert os.listdir() == ["a.mid"]
+
+
+@pytest.mark.parametrize("other", [["--plot", "x.pdf"], ["-o", "./x.pdf"]])
+def test_two_outputs_with_one_name_are_an_error(other):
+    assert_refused("transcribe", "missing.wav", "-o", "x.pdf", *other, cause="two outputs")
 
 
 def test_default_output_keeps_the_result_of_another_recording(wav, tune):

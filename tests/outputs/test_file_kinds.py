@@ -5,7 +5,7 @@ import pytest
 
 import pianotrans
 from pianotrans import PianotransError
-from pianotrans.outputs.file_kinds import SUFFIX_KINDS, FileKind, detect_file_kind
+from pianotrans.outputs.file_kinds import OUTPUT_SUFFIXES, FileKind, detect_file_kind
 from pianotrans.outputs.writing import find_suffix
 from tests.synthesis import SAMPLES
 
@@ -24,7 +24,7 @@ def test_every_output_is_detected_as_the_kind_of_its_suffix(wav):
     pianotrans.write_report(result, "a.html")
     comparison = pianotrans.compare([SAMPLES / "schubert.mid"], SAMPLES / "schubert.mid")
     comparison.alignments["schubert"].save(
-        "b.csv", "b.bars.csv", "b.beats.csv", "b.extra.csv", "b.match"
+        "b.csv", "b.bars.csv", "b.beats.csv", "b.extra.csv", "b.mistakes.csv", "b.match"
     )
     comparison.save("c.csv")
     comparison.save("c.bars.csv")
@@ -32,11 +32,11 @@ def test_every_output_is_detected_as_the_kind_of_its_suffix(wav):
     decomposition.save("d.json")
     shutil.copy(SAMPLES / "schubert.mxl", "e.mxl")
     for path in Path().iterdir():
-        assert detect_path_kind(path) in SUFFIX_KINDS[find_suffix(path, SUFFIX_KINDS)], path
+        assert find_suffix(path, OUTPUT_SUFFIXES) in detect_path_kind(path).suffixes, path
     assert len({detect_path_kind(name) for name in ("a.csv", "b.csv", "c.csv")}) == 3
     decomposition.save("d.npz")
-    assert detect_path_kind("d.npz") is FileKind.FACTORS
-    with pytest.raises(PianotransError, match="not a JSON file of components"):
+    assert detect_path_kind("d.npz") is FileKind.DECOMPOSITION
+    with pytest.raises(PianotransError, match="not a decomposition"):
         decomposition.save("a.json")
 
 
@@ -44,10 +44,10 @@ def test_every_output_is_detected_as_the_kind_of_its_suffix(wav):
     ("content", "expected_kind"),
     [
         (b'\xef\xbb\xbfTake 2\r\n"Onset (s)";"Offset (s)";"Pitch"\r\n', FileKind.NOTE_TABLE),
-        (b"Check the onset and the pitch of bar 3\n", FileKind.OTHER),
-        (b"month,rent\nMay,400\n", FileKind.OTHER),
-        (b'{"name": "my-project"}', FileKind.OTHER),
-        (b"PK\x03\x04 truncated", FileKind.OTHER),
+        (b"Check the onset and the pitch of bar 3\n", None),
+        (b"month,rent\nMay,400\n", None),
+        (b'{"name": "my-project"}', None),
+        (b"PK\x03\x04 truncated", None),
     ],
 )
 def test_kinds_of_user_files(content, expected_kind):

@@ -1,3 +1,4 @@
+import errno
 import os
 from pathlib import Path
 
@@ -36,19 +37,37 @@ def test_read_only_directory_is_refused(monkeypatch):
         check_output("out.mid")
 
 
-@pytest.mark.parametrize("old_content", [b"", b"MThd old"])
+@pytest.mark.parametrize("old_content", [b"", b"%PDF old"])
 def test_empty_file_or_file_of_the_same_kind_is_replaced(old_content):
-    Path("out.mid").write_bytes(old_content)
-    write_atomic("out.mid", b"MThd new")
-    assert Path("out.mid").read_bytes() == b"MThd new"
+    Path("out.pdf").write_bytes(old_content)
+    write_atomic("out.pdf", b"%PDF new")
+    assert os.listdir() == ["out.pdf"]
+    assert Path("out.pdf").read_bytes() == b"%PDF new"
 
 
-def test_streamed_output_does_not_replace_another_kind():
+def test_output_without_a_suffix_does_not_replace_another_kind():
     Path("out").write_bytes(b"fLaC")
-    with pytest.raises(PianotransError, match="not a MIDI file"), open_atomic("out") as file:
-        file.write(b"MThd")
-    assert os.listdir() == ["out"]
+    with pytest.raises(PianotransError, match="not a MIDI file"):
+        write_atomic("out", b"MThd")
     assert Path("out").read_bytes() == b"fLaC"
+
+
+def test_file_is_replaced_where_chmod_is_unsupported(monkeypatch):
+    def chmod(*_):
+        raise OSError(errno.EOPNOTSUPP, "Operation not supported")
+
+    Path("out.pdf").write_bytes(b"%PDF old")
+    monkeypatch.setattr(os, "chmod", chmod)
+    write_atomic("out.pdf", b"%PDF new")
+    assert Path("out.pdf").read_bytes() == b"%PDF new"
+
+
+def test_failed_write_leaves_the_notes_that_it_would_keep_under_their_name(monkeypatch):
+    Path("out.mid").write_bytes(b"MThd old")
+    monkeypatch.setattr(os, "fsync", lambda _: os.close(-1))
+    with pytest.raises(PianotransError):
+        write_atomic("out.mid", b"MThd new")
+    assert os.listdir() == ["out.mid"]
 
 
 def test_one_refused_output_prevents_all():
@@ -70,6 +89,6 @@ def test_kept_files_are_numbered_and_not_duplicated():
     Path("out").write_bytes(b"a")
     with pytest.warns(PianotransWarning, match="kept as"):
         for content in (b"b", b"a", b"c"):
-            write_default_output(Path("out"), content, is_own=lambda path: False)
+            write_default_output(Path("out"), content, is_unmodified_output=lambda path: False)
     contents = {name: Path(name).read_bytes() for name in os.listdir()}
     assert contents == {"out": b"c", "out.kept-1": b"a", "out.kept-2": b"b"}

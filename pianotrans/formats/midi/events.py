@@ -16,6 +16,7 @@ TRACK_NAME, END_OF_TRACK, SET_TEMPO, TIME_SIGNATURE, KEY_SIGNATURE = 0x03, 0x2F,
 CHANNEL_COUNT = 16
 DRUM_CHANNEL = 9  # Channel 10, counted from 1.
 PARSE_ERRORS = (ValueError, IndexError, struct.error)
+_TRACK_END = bytes([META, END_OF_TRACK, 0])
 _SYSTEM_EXCLUSIVE = (0xF0, 0xF7)
 _SYSTEM_DATA_BYTES = {0xF1: 1, 0xF2: 2, 0xF3: 1}
 _MAX_WRAPPER_BYTES = 256  # A RIFF or MacBinary header may precede the MIDI data.
@@ -53,17 +54,29 @@ def parse_events(content: bytes, name: str) -> tuple[list[Event], int]:
     offset += 8 + header_size
     events: list[Event] = []
     track_index = 0
-    while track_index < track_count:
+    # Some writers state too few tracks, so every track chunk that follows is read.
+    while track_index < track_count or content.startswith(b"MTrk", offset):
         identifier, size = struct.unpack_from(">4sI", content, offset)
-        chunk = content[offset + 8 : offset + 8 + size]
-        offset += 8 + size
+        start, offset = offset + 8, offset + 8 + size
         if identifier == b"MTrk":
-            if len(chunk) < size and not chunk.endswith(bytes([META, END_OF_TRACK, 0])):
-                raise ValueError(f"track {track_index} is truncated")
-            events += _parse_track(chunk, track_index)
+            offset = _find_track_end(content, start, offset)
+            events += _parse_track(content[start:offset], track_index)
             track_index += 1
     events.sort(key=attrgetter("tick"))
     return events, ticks_per_quarter
+
+
+def _find_track_end(content: bytes, start: int, stated_end: int) -> int:
+    """Correct a wrong track length, such as the 0 of an interrupted or streaming writer."""
+    next_track = content.find(b"MTrk", start)
+    limit = len(content) if next_track < 0 else next_track
+    if stated_end <= limit and content.endswith(_TRACK_END, start, stated_end):
+        return stated_end
+    if stated_end == start or content.endswith(_TRACK_END, start, limit):
+        return limit
+    if stated_end > len(content):
+        raise ValueError(f"the track at offset {start} is truncated")
+    return stated_end
 
 
 def _parse_track(chunk: bytes, track_index: int) -> Iterator[Event]:

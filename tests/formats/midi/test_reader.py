@@ -153,6 +153,18 @@ def test_drum_channel_gives_no_notes_and_no_pedal():
         assert not len(load_bytes(make_file(drums)).notes)
 
 
+@pytest.mark.parametrize(
+    ("offset", "field"),
+    [(10, b"\0\0"), (10, b"\0\1"), (20, b"\0\0"), (20, b"\0\5"), (20, b"\1\0"), (42, b"\0\0")],
+    ids=["no tracks", "one track", "first empty", "first short", "first long", "last empty"],
+)
+def test_wrong_track_count_or_length_loses_no_notes(offset, field):
+    left_hand = make_track((1, make_note_on(48)), (1.5, make_note_off(48)))
+    content = bytearray(make_file(make_track(*NOTE), left_hand))
+    content[offset : offset + 2] = field
+    assert_notes_equal(load_bytes(content), [(1, 0.5, 0.5, 48), (1, 0.5, 0.5, 60)])
+
+
 def test_type_2_error_names_file_type():
     with pytest.raises(PianotransError, match=r"a\.mid: MIDI file type 2"):
         load_bytes(make_file(make_track(*NOTE), make_track(*NOTE), file_type=2))

@@ -30,6 +30,8 @@ def assert_midi_equals_ours(page, performance):
     path = page.receive_download(".mid")
     performance.save("ours.mid")
     actual, expected = (mido.MidiFile(x, charset="utf-8") for x in (path, "ours.mid"))
+    for track in (*actual.tracks, *expected.tracks):  # The page does not sign edited notes.
+        track[:] = [x for x in track if not getattr(x, "text", "").startswith("Saved by")]
     assert (actual.ticks_per_beat, actual.tracks) == (expected.ticks_per_beat, expected.tracks)
     return path
 
@@ -56,7 +58,7 @@ def test_edits_by_mouse(page):
     assert midi_path.name == f"{TITLE}.mid"
     assert pianotrans.evaluate(midi_path, saved).raw["onset"].f1 == 1
     assert len(pianotrans.notate(midi_path).notes) == len(saved.notes)
-    truth = DatasetItem(Path("unused.wav"), (midi_path,)).load_truth(lambda _: True)  # As `learn`.
+    truth = DatasetItem(Path("unused.wav"), (midi_path,)).load_truth()  # As `learn`.
     assert len(truth.notes) == len(saved.notes)
 
 
