@@ -42,14 +42,14 @@ def generate_inputs(bar_count: int) -> None:
     import numpy as np
     import soundfile
 
-    from pianotrans.music.notes import make_notes
-    from tests.synthesis import (
+    from benchmarks.synthesis import (
         RATE,
         make_musicxml,
         make_random_bars,
         simulate_performance,
         synthesize_notes,
     )
+    from pianotrans.music.notes import make_notes
 
     written_bar_count = bar_count * 4 // 5
     repeated_bars, remaining_bars = (

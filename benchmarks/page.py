@@ -1,7 +1,7 @@
 """The report's cost and the page's speed, with 15,000 notes: python -m benchmarks.page
 
 The input is the 30 minutes that `benchmarks.commands` generates. The page runs in headless
-browsers with no GPU, which `.ci/install-browsers` installs.
+browsers with no GPU, which `.ci/install-programs` installs.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Comparison of the sizes that a container states with the size of the file.
+"""Repair of an interrupted PCM recording, whose header states the wrong size.
 
 FFmpeg trusts a size that is too small, and does not report one that is too large.
 """
@@ -17,9 +17,6 @@ _PLACEHOLDER_SIZES = (
 _MIN_UNLISTED_BYTES = 1024  # Fewer bytes after the audio chunk are padding, not audio.
 _MAX_CHUNK_COUNT = 10_000
 _METADATA_PREFIXES = (b"ID3", b"id3 ", b"TAG", b"APETAGEX", b"LIST", b"RIFF")
-_MAX_OGG_PAGE_BYTES = 65_307
-_OGG_END_OF_STREAM = 4
-_TRANSPORT_PACKET_BYTES = 188
 
 
 class HeaderPatch(NamedTuple):
@@ -95,26 +92,12 @@ def inspect_container(file: BinaryIO) -> ContainerStatus:
     file_size = file.seek(0, os.SEEK_END)
     header = _read_at(file, 0, 256)
     magic = header[:4]
-    if magic == b"RIFF" and header[8:12] == b"AVI ":
-        return ContainerStatus(
-            _is_size_overstated(int.from_bytes(header[4:8], "little"), file_size)
-        )
     if magic in _CHUNK_FORMATS:
         return _inspect_chunks(file, file_size, header)
     if magic == b".snd":
         data_offset, data_size = int.from_bytes(header[4:8]), int.from_bytes(header[8:12])
         patch = None if data_size else HeaderPatch(8, b"\xff" * 4)  # The value for "unknown".
         return ContainerStatus(_is_size_overstated(data_size, file_size - data_offset), patch)
-    if magic == b"OggS":
-        return ContainerStatus(_is_ogg_truncated(file, file_size))
-    if magic == b"\x1a\x45\xdf\xa3":
-        return ContainerStatus(_is_matroska_truncated(file, file_size))
-    if header[4:8] == b"ftyp":
-        return ContainerStatus(_is_mp4_truncated(file, file_size))
-    for prefix_bytes in (0, 4):  # M2TS puts a timestamp before each transport packet.
-        packet_bytes = _TRANSPORT_PACKET_BYTES + prefix_bytes
-        if _read_at(file, 0, 4 * packet_bytes)[prefix_bytes::packet_bytes] == b"\x47" * 4:
-            return ContainerStatus(file_size % packet_bytes > 0)
     return ContainerStatus()
 
 
@@ -182,46 +165,4 @@ def _is_metadata(file: BinaryIO, file_size: int, layout: _ChunkFormat, offset: i
             return True
         if _read_at(file, next_offset, 8).startswith(_METADATA_PREFIXES):
             return True
-    return False
-
-
-def _is_ogg_truncated(file: BinaryIO, file_size: int) -> bool:
-    """Whether the last page is incomplete or lacks the end-of-stream flag."""
-    tail = _read_at(file, max(0, file_size - _MAX_OGG_PAGE_BYTES), _MAX_OGG_PAGE_BYTES)
-    page = tail[max(0, tail.rfind(b"OggS\0")) :]
-    if len(page) < 27 or not page[5] & _OGG_END_OF_STREAM:
-        return True
-    segment_count = page[26]
-    return len(page) < 27 + segment_count + sum(page[27 : 27 + segment_count])
-
-
-def _is_matroska_truncated(file: BinaryIO, file_size: int) -> bool:
-    """Whether an EBML element extends past the file. Elements of unknown size are entered."""
-    offset = 0
-    while offset < file_size:
-        header = _read_at(file, offset, 12).ljust(12, b"\x80")
-        id_bytes = 9 - header[0].bit_length()
-        if id_bytes > 4 or not header[id_bytes]:  # Not an element: padding or damage.
-            return False
-        size_bytes = 9 - header[id_bytes].bit_length()
-        unknown_size = (1 << 7 * size_bytes) - 1
-        size = int.from_bytes(header[id_bytes : id_bytes + size_bytes]) & unknown_size
-        offset += id_bytes + size_bytes + (0 if size == unknown_size else size)
-        if header.startswith(b"\x18\x53\x80\x67") and size != unknown_size:  # The segment.
-            break
-    return offset > file_size
-
-
-def _is_mp4_truncated(file: BinaryIO, file_size: int) -> bool:
-    """Whether a box of media data extends past the file."""
-    offset = 0
-    while offset + 8 <= file_size:
-        header = _read_at(file, offset, 16)
-        size = int.from_bytes(header[:4])
-        size = int.from_bytes(header[8:]) if size == 1 else size
-        if size < 8:  # 0 means that the box extends to the end of the file.
-            return False
-        offset += size
-        if offset > file_size:
-            return header[4:8] in (b"mdat", b"moof")
     return False

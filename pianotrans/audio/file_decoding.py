@@ -19,7 +19,7 @@ from pianotrans.runtime.errors import PianotransError, emit_warning, wrap_file_e
 _MIN_GAP_SEC = 0.015  # Timestamps are rounded; a larger jump is missing audio.
 _MAX_DRIFT = 0.005  # Timestamps may run this much faster or slower than the sample clock.
 _MAX_OVERLAP_SEC = 1.0  # A larger backward jump restarts the timestamps, as in concatenated files.
-_MP3_DURATION_TOLERANCE_SEC = 0.2
+_DURATION_TOLERANCE_SEC = 0.2
 _MAX_LISTED_ERRORS = 5
 
 
@@ -67,19 +67,23 @@ def _iter_frame_chunks(audio: AudioInput, name: str) -> Iterator[Chunk]:
             offset_sec += min(max(gap_sec, -_MAX_DRIFT * duration_sec), _MAX_DRIFT * duration_sec)
         position_sec += duration_sec
         yield Chunk(samples, rate)
-    is_truncated = audio.is_truncated
-    if container.format.name == "mp3" and start_sec > 0:  # It has a header that states a duration.
-        stated_sec = (container.duration or 0) / av.time_base
-        is_truncated = position_sec < stated_sec - _MP3_DURATION_TOLERANCE_SEC
-    if is_truncated:
+    missing_sec = _get_stated_duration(container) - (offset_sec + position_sec)
+    if audio.is_truncated or missing_sec > _DURATION_TOLERANCE_SEC:
         error_times.append(position_sec)
     if error_times and not position_sec:
         raise PianotransError(f"{name}: the audio track is too damaged to read")
     if error_times:
         emit_warning(
             f"{name}: audio is damaged or cut short at {_format_times(error_times)} s; "
-            "the rest keeps its times"
+            "later timestamps are unchanged"
         )
+
+
+def _get_stated_duration(container: av.container.InputContainer) -> float:
+    """Return the seconds of audio that the header states, or 0 if FFmpeg may have guessed them."""
+    is_tagged_mp3 = container.format.name == "mp3" and container.start_time
+    is_audio_matroska = container.format.name == "matroska,webm" and len(container.streams) == 1
+    return (container.duration or 0) / av.time_base if is_tagged_mp3 or is_audio_matroska else 0
 
 
 def _iter_silence(channel_count: int, sample_count: int, rate: int) -> Iterator[Chunk]:

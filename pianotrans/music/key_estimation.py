@@ -1,11 +1,10 @@
 """Key estimation from pitch-class distributions."""
 
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import NDArray
 
 from pianotrans.music.spelling import Key
+from pianotrans.runtime.viterbi import decode_viterbi
 
 # How often each degree is present in a passage in its key (Temperley 2007, Kostka-Payne corpus).
 _MAJOR = (0.748, 0.060, 0.488, 0.082, 0.670, 0.460, 0.096, 0.715, 0.104, 0.366, 0.057, 0.400)
@@ -26,15 +25,10 @@ def estimate_keys(class_weights: NDArray, window_sec: float) -> list[str]:
         return []
     features = _standardize_rows(class_weights**_WEIGHT_EXPONENT)
     scores = window_sec * features @ _standardize_rows(_PROFILES).T
-    for previous, current in pairwise(scores):
-        current += np.maximum(previous, previous.max() - _KEY_CHANGE_COST)
-    path = [int(scores[-1].argmax())]
-    for row in scores[-2::-1]:
-        is_unchanged = row[path[-1]] >= row.max() - _KEY_CHANGE_COST
-        path.append(path[-1] if is_unchanged else int(row.argmax()))
+    path = decode_viterbi(-scores, _KEY_CHANGE_COST)
     return [
         _KEYS[key_index].name if row.any() else ""
-        for key_index, row in zip(path[::-1], class_weights, strict=True)
+        for key_index, row in zip(path, class_weights, strict=True)
     ]
 
 

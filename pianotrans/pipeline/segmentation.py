@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pianotrans.audio.recording import Recording
 from pianotrans.pipeline.scanning import BLOCK_STEPS, STEP_FRAMES, MapFunction, Scan, scan_recording
+from pianotrans.runtime.viterbi import decode_viterbi
 from pianotrans.templates.tuning import estimate_tuning
 
 SAMPLE_BLOCK_COUNT = 12  # A segment is calibrated from at most this many blocks, or 46 s.
@@ -119,9 +120,8 @@ def _find_level_changes(scan: Scan, start: int, stop: int) -> list[int]:
             continue
         quiet = run[block_db[run] <= threshold_db]
         first, last = quiet[0] * BLOCK_STEPS, (quiet[-1] + 1) * BLOCK_STEPS
-        if (
-            run[0] > tonal[0]
-        ):  # Start one step before the first onset after the loud part has decayed.
+        if run[0] > tonal[0]:
+            # Start one step before the first onset after the loud part has decayed.
             decayed = np.flatnonzero(is_loud[:first]).max(initial=start) + 1
             changes.append(int(decayed + scan.is_onset[decayed + 1 : last + 1].argmax()))
         if run[-1] < tonal[-1]:
@@ -129,17 +129,9 @@ def _find_level_changes(scan: Scan, start: int, stop: int) -> list[int]:
     return changes
 
 
-def _find_state_changes(scores: NDArray, change_cost: float) -> list[int]:
+def _find_state_changes(scores: NDArray, change_cost: float) -> NDArray[np.intp]:
     """Return the rows at which the Viterbi path through (rows, states) `scores` changes state."""
-    totals = scores.copy()
-    for row in range(1, len(totals)):
-        totals[row] += np.maximum(totals[row - 1], totals[row - 1].max() - change_cost)
-    changes, state = [], totals[-1].argmax()
-    for row in range(len(totals) - 1, 0, -1):
-        if totals[row - 1, state] < totals[row - 1].max() - change_cost:
-            changes.append(row)
-            state = totals[row - 1].argmax()
-    return changes[::-1]
+    return np.flatnonzero(np.diff(decode_viterbi(-scores, change_cost))) + 1
 
 
 def _get_interior_blocks(scan: Scan, start: int, stop: int) -> NDArray[np.intp]:

@@ -78,7 +78,7 @@ def transcribe_recording(
     for segment in find_segments(recording, piano.tuning_hz or A4_HZ, options.tuning, workers.map):
         # STFT magnitude V, at this segment's tuning and level.
         spectrogram = calibrate_spectrogram(recording, segment, piano, options.solver, workers.map)
-        # KL-NMF adapts W, permute_spectra restores its key order, and V ≈ WH gives H.
+        # KL-NMF adapts W, permute_spectra sorts it by pitch, and V ≈ WH gives H.
         W = refit_templates(spectrogram, workers.map) if options.adapt else piano.templates
         W = order_templates(W, piano.templates)
         section = Section(segment, replace(spectrogram.factorization, W=W), recording.frames)

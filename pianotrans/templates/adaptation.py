@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pianotrans.audio.spectrogram import LONG, LONG_ROWS
+from pianotrans.music.keyboard import PITCHES
 from pianotrans.nmf import solve
 from pianotrans.runtime.arrays import Matrix
 from pianotrans.templates.matching import UNPITCHED, match_pitches, permute_spectra
@@ -47,36 +48,31 @@ def adapt_templates(
 def order_templates(adapted: Matrix, initial: Matrix) -> Matrix:
     """Return `adapted` with its attack and its decay templates in key order.
 
-    Templates that exchanged keys are put back in order by `permute_spectra`. One that then still
-    has the pitch of another key has drifted, and is replaced by its column of `initial`.
+    `permute_spectra` sorts each bank by the pitches of its spectra. A template that then still has
+    the pitch of another key has drifted, and is replaced by its column of `initial`.
     """
-    columns, pitches = _find_mismatched_columns(adapted, initial)
     ordered = adapted.copy()
-    ordered[:, columns] = initial[:, columns]
     for bank in (ATTACKS, DECAYS):
-        is_in_bank = (bank.start <= columns) & (columns < bank.stop)
-        is_exchanged = is_in_bank & np.isin(pitches, COLUMN_PITCHES[columns[is_in_bank]])
-        if is_exchanged.any():
-            sources = columns[is_exchanged]
-            order = permute_spectra(_get_spectra(adapted, sources), LONG.band_hz, in_tune=True)
-            is_matched = pitches[is_exchanged][order] == COLUMN_PITCHES[sources]
-            ordered[:, sources[is_matched]] = adapted[:, sources[order][is_matched]]
+        spectra = _get_spectra(adapted, bank)
+        order = permute_spectra(spectra, LONG.band_hz, in_tune=True, initial_pitches=PITCHES)
+        ordered[:, bank] = adapted[:, bank][:, order]
+    drifted = _find_drifted_columns(ordered, initial)
+    ordered[:, drifted] = initial[:, drifted]
     return ordered
 
 
-def _find_mismatched_columns(adapted: Matrix, initial: Matrix) -> tuple[NDArray, NDArray]:
-    """Return the columns that adaptation moved to another key's pitch, and those pitches."""
+def _find_drifted_columns(adapted: Matrix, initial: Matrix) -> NDArray:
+    """Return the columns that adaptation moved to another key's pitch."""
     distances = np.abs(adapted - initial)[:, PITCHED].sum(axis=0)
     columns = np.flatnonzero(distances > _MIN_DRIFT_DISTANCE)
     if not len(columns):
-        return columns, columns
+        return columns
     spectra = np.hstack([_get_spectra(adapted, columns), _get_spectra(initial, columns)])
     pitches, initial_pitches = match_pitches(spectra, LONG.band_hz, in_tune=True).reshape(2, -1)
     is_mismatched = (pitches != UNPITCHED) & (pitches != COLUMN_PITCHES[columns])
-    is_mismatched &= pitches != initial_pitches
-    return columns[is_mismatched], pitches[is_mismatched]
+    return columns[is_mismatched & (pitches != initial_pitches)]
 
 
-def _get_spectra(W: Matrix, columns: NDArray) -> Matrix:
+def _get_spectra(W: Matrix, columns: NDArray | slice) -> Matrix:
     """Return the uncompressed long-window magnitudes of `columns`."""
     return W[LONG_ROWS, columns] ** (1 / COMPRESSION)

@@ -35,7 +35,11 @@ _MAX_IMPACT_NOISE_HZ = 125.0  # A peak below this with no overtones is impact no
 
 
 def permute_spectra(
-    W: ArrayLike, frequencies: ArrayLike, *, in_tune: bool = False
+    W: ArrayLike,
+    frequencies: ArrayLike,
+    *,
+    in_tune: bool = False,
+    initial_pitches: NDArray | None = None,
 ) -> NDArray[np.intp]:
     """Return the column order of W with the lowest key first and unpitched spectra last.
 
@@ -43,8 +47,12 @@ def permute_spectra(
         W: (bins, components) magnitude spectra.
         frequencies: (bins,) in Hz.
         in_tune: As for `match_pitches`.
+        initial_pitches: The distinct pitch of each column before W was refitted. The result then
+            has one column for each: a column keeps its own unless it was exchanged with others.
     """
     pitches = match_pitches(W, frequencies, in_tune=in_tune)
+    if initial_pitches is not None:
+        pitches = _assign_distinct_pitches(pitches, initial_pitches)
     return np.lexsort((pitches, pitches == UNPITCHED))
 
 
@@ -76,6 +84,16 @@ def match_pitches(W: ArrayLike, frequencies: ArrayLike, *, in_tune: bool = False
         _MIN_TOTAL_FRACTION * energy, _MIN_PEAK_FRACTION * (heights**2).sum(axis=1)
     )
     return np.where(explained_energy > required_energy, pitches, UNPITCHED)
+
+
+def _assign_distinct_pitches(pitches: NDArray, initial_pitches: NDArray) -> NDArray:
+    """Revert to `initial_pitches` where needed for the result to be a permutation of them."""
+    while True:
+        is_shared = (pitches[:, None] == pitches).sum(axis=1) > 1
+        is_invalid = (is_shared | ~np.isin(pitches, initial_pitches)) & (pitches != initial_pitches)
+        if not is_invalid.any():
+            return pitches
+        pitches = np.where(is_invalid, initial_pitches, pitches)
 
 
 def _normalize_spectra(W: ArrayLike, frequencies: ArrayLike) -> tuple[NDArray, NDArray]:

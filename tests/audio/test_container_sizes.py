@@ -78,10 +78,8 @@ def test_samples_that_resemble_chunk_header_are_decoded():
         ("aiff", "pcm_s16be", {}),
         ("au", "pcm_s16be", {}),
         ("caf", "pcm_s16le", {}),
-        ("ogg", "libopus", {}),
         ("webm", "libopus", {}),
-        ("webm", "libopus", {"live": "1"}),
-        ("mpegts", "mp2", {}),
+        ("mp4", "aac", {"movflags": "faststart"}),
         ("mp4", "aac", {"movflags": "empty_moov", "frag_duration": "500000"}),
     ],
 )

@@ -129,13 +129,6 @@ def test_gain_changes_no_note_and_no_velocity_by_more_than_two(mozart):
     assert np.abs(mozart.notes["velocity"][expected] - quiet["velocity"][found]).max() <= 2
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="8-bit rounding moves velocities")
-def test_notes_are_invariant_to_gain(mozart):
-    samples, rate = soundfile.read(SAMPLES / "mozart.wav")
-    quiet = transcribe_samples(samples / 300, rate).notes
-    np.testing.assert_array_equal(quiet[["pitch", "velocity"]], mozart.notes[["pitch", "velocity"]])
-
-
 def test_velocities_are_not_normalized_to_full_range():
     found = pianotrans.transcribe(SAMPLES / "chopin.wav").notes["velocity"]
     truth = pianotrans.load(SAMPLES / "chopin.mid").notes["velocity"]

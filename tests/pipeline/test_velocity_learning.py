@@ -46,8 +46,3 @@ def test_profile_reduces_the_excess_of_a_key_that_sounds_too_loud(excess_velocit
     without_profile, with_profile = excess_velocities
     assert without_profile > 10
     assert abs(with_profile) < 0.6 * without_profile
-
-
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="a profile keeps 80% of an offset")
-def test_profile_corrects_a_key_that_sounds_too_loud(excess_velocities):
-    assert abs(excess_velocities[1]) < 5

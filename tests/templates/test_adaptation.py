@@ -1,8 +1,11 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 import pianotrans
 from pianotrans.pipeline import calibration
+from pianotrans.templates import adaptation
 from pianotrans.templates.adaptation import adapt_templates, order_templates
 from pianotrans.templates.piano import ATTACKS, DECAYS, load_default_piano
 from tests.synthesis import RATE, TUNE, compute_onset_f1
@@ -32,6 +35,21 @@ def test_drifted_template_is_reset_beside_an_exchanged_pair():
     adapted = expected.copy()
     adapted[:, [drifted, low, high]] = expected[:, [drifted + 7, high, low]]
     np.testing.assert_array_equal(order_templates(adapted, DEFAULT_W), expected)
+
+
+def test_misread_template_shifts_no_others():
+    profile = DEFAULT_W.copy()
+    profile[:, DECAYS.start + 30] = profile[:, DECAYS.start + 42]
+    np.testing.assert_array_equal(order_templates(profile, profile), profile)
+
+
+@pytest.mark.parametrize("adapt", [True, False])
+def test_every_transcription_orders_its_templates_with_permute_spectra(tune, monkeypatch, adapt):
+    monkeypatch.setattr(
+        adaptation, "permute_spectra", spy := Mock(wraps=pianotrans.permute_spectra)
+    )
+    pianotrans.transcribe(tune, sample_rate=RATE, adapt=adapt, decoder="threshold")
+    assert [call.args[0].shape[1] for call in spy.call_args_list] == [88, 88]
 
 
 def test_transcribe_reorders_templates_that_adaptation_exchanged(tune, monkeypatch):

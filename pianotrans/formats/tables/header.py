@@ -20,16 +20,12 @@ _END_FIELDS = {"offset_sec", "duration_sec", "sounding_sec"}
 _UNITS_PER_SECOND = {
     **dict.fromkeys("s sec secs second seconds".split(), 1.0),
     **dict.fromkeys("ms msec msecs millis millisec millisecond milliseconds".split(), 1e3),
-    **dict.fromkeys("us µs μs usec microsecond microseconds".split(), 1e6),
-    **dict.fromkeys("min mins minute minutes".split(), 1 / 60),
 }
-_FREQUENCY_UNITS = {"hz", "khz", "cents"}
-_MUSICAL_UNITS = {
-    unit + plural
-    for unit in "beat quarter bar measure tick div frame sample".split()
-    for plural in ("", "s")
-}
-_UNITS = {*_UNITS_PER_SECOND, *_FREQUENCY_UNITS, *_MUSICAL_UNITS}
+_REFUSED_UNITS = (
+    "us µs μs usec microsecond min minute hz khz cent "
+    "beat quarter bar measure tick div frame sample"
+)
+_UNITS = {*_UNITS_PER_SECOND, *(x + plural for x in _REFUSED_UNITS.split() for plural in ("", "s"))}
 _NAME_PATTERN = re.compile(
     f"({'|'.join(alias for aliases in _ALIASES.values() for alias in aliases)})"
     f"(?:(?:in)?({'|'.join(sorted(_UNITS))})|midi)?"

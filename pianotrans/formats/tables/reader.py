@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,7 @@ _SEPARATORS = "\t;,| "
 _MAX_HEADER_LINE = 50
 _DEFAULTS = {"velocity": 0.0, "confidence": 1.0}
 _WORD_PATTERN = re.compile(rf"\S+(?:\s+{BRACKETS_PATTERN})?")  # Keeps "Onset (s)" together.
-_AMBIGUOUS_PATTERN = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # A decimal or a thousands separator.
-_DECIMAL_PATTERN = re.compile(r"(?:\d*|[1-9]\d{0,2}(?P<group>[., '’\xa0\u202f])\d{3})([.,])\d+")
+_GROUPED_PATTERN = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # 1.234 or 1,234 may be thousands.
 _MAX_UNITLESS_MEDIAN_SEC = 30  # Longer integer durations are in another unit.
 
 
@@ -106,10 +106,10 @@ def _read_rows(
 def _parse_rows(rows: dict[int, list[str]], columns: list[Column], name: str) -> dict[str, NDArray]:
     """Return each field's values, with times in seconds."""
     decimal_marks = {
-        match[2]
-        for cells in rows.values()
-        for cell in cells
-        if (match := _DECIMAL_PATTERN.fullmatch(cell)) and not _AMBIGUOUS_PATTERN.fullmatch(cell)
+        mark
+        for cell in chain.from_iterable(rows.values())
+        for mark in ".,"
+        if mark in cell and not _GROUPED_PATTERN.fullmatch(cell)
     }
     table = np.empty((len(rows), len(columns)))
     for row, (line_number, cells) in zip(table, rows.items(), strict=True):
@@ -127,15 +127,13 @@ def _parse_number(cell: str, column: Column, decimal_marks: set[str]) -> float:
     """`decimal_marks` are those that the table's other cells use unambiguously."""
     if not cell and column.field in _DEFAULTS:
         return _DEFAULTS[column.field]
-    if match := _AMBIGUOUS_PATTERN.fullmatch(cell):
-        if match[1] not in decimal_marks and (decimal_marks or column.divisor > 1):
-            raise ValueError("which is ambiguous; use one decimal mark and no thousands separator")
-    elif (match := _DECIMAL_PATTERN.fullmatch(cell)) and match["group"] not in (None, match[2]):
-        cell = cell.replace(match["group"], "")
+    match = _GROUPED_PATTERN.fullmatch(cell)
+    if match and match[1] not in decimal_marks and (decimal_marks or column.divisor > 1):
+        raise ValueError("which is ambiguous; use one decimal mark and no thousands separator")
     try:
         return float(cell.replace(",", "."))
     except ValueError:
-        raise ValueError("not a number") from None
+        raise ValueError("not a number without thousands separators") from None
 
 
 def _check_times_are_seconds(onsets: NDArray, durations: NDArray, name: str) -> None:

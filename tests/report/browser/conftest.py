@@ -11,7 +11,7 @@ from tests.report.browser.page import Page
 
 def require_programs(*names):
     if missing := [name for name in names if not shutil.which(name)]:
-        pytest.skip(f"needs {', '.join(missing)}: see .ci/install-browsers")
+        pytest.skip(f"needs {', '.join(missing)}: see .ci/install-programs")
 
 
 @pytest.fixture(scope="session")
