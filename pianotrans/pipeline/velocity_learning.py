@@ -36,28 +36,32 @@ def measure_level_errors(analysis: RecordingAnalysis, known_notes: Notes) -> Lev
         return None
     level_db = estimate_levels_db(peaks, analysis.velocity_calibration)
     notes, _ = analysis.build_notes(analysis.is_accepted)
-    true, found = match_notes(known_notes, notes)
-    velocity = known_notes["velocity"][true]
-    is_self_labelled = np.array_equal(velocity, notes["velocity"][found])
+    reference_indices, estimated_indices = match_notes(known_notes, notes)
+    velocity = known_notes["velocity"][reference_indices]
+    is_self_labelled = np.array_equal(velocity, notes["velocity"][estimated_indices])
     if (
-        len(true) >= _MIN_NOTE_COUNT
+        len(velocity) >= _MIN_NOTE_COUNT
         and velocity.all()
         and np.ptp(velocity)
         and not is_self_labelled
     ):
-        true_db = velocity_to_db(velocity)
-        if np.corrcoef(true_db, level_db[found])[0, 1] > _MIN_CORRELATION:
-            return _compare_levels(peaks["key"][found], level_db[found], true_db)
+        reference_db = velocity_to_db(velocity)
+        if np.corrcoef(reference_db, level_db[estimated_indices])[0, 1] > _MIN_CORRELATION:
+            return _compare_levels(
+                peaks["key"][estimated_indices], level_db[estimated_indices], reference_db
+            )
     return LevelErrors(peaks["key"], measure_local_excess_db(peaks, level_db), None)
 
 
-def _compare_levels(keys: NDArray, level_db: NDArray, true_db: NDArray) -> LevelErrors:
+def _compare_levels(keys: NDArray, level_db: NDArray, reference_db: NDArray) -> LevelErrors:
     """Measured levels span less than true ones, which must not be ascribed to the loud keys."""
-    key_means_db = np.bincount(keys, true_db)[keys] / np.bincount(keys)[keys]
-    within_key_db = true_db - key_means_db
-    slope = (within_key_db @ level_db + _SLOPE_PRIOR) / (within_key_db @ true_db + _SLOPE_PRIOR)
-    errors_db = level_db - slope * true_db
-    return LevelErrors(keys, errors_db - errors_db.mean(), float((level_db - true_db).mean()))
+    key_means_db = np.bincount(keys, reference_db)[keys] / np.bincount(keys)[keys]
+    within_key_db = reference_db - key_means_db
+    slope = (within_key_db @ level_db + _SLOPE_PRIOR) / (
+        within_key_db @ reference_db + _SLOPE_PRIOR
+    )
+    errors_db = level_db - slope * reference_db
+    return LevelErrors(keys, errors_db - errors_db.mean(), float((level_db - reference_db).mean()))
 
 
 def fit_key_offsets(recordings: list[LevelErrors]) -> NDArray:

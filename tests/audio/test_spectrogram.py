@@ -21,6 +21,8 @@ def librosa():
     """The import compiles kernels for 15 s, which the functions tested here do not call."""
     with patch("numba.guvectorize"), patch("numba.vectorize"):
         import librosa.core.spectrum
+        import librosa.filters
+        import librosa.util.utils
     return librosa
 
 
