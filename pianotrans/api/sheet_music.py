@@ -19,5 +19,5 @@ def notate(
     """
     parsed_options = NotationOptions(**options)
     if not has_notes(performance):
-        performance = transcribe(performance, progress=progress)
+        performance = transcribe(performance, progress=progress)  # type: ignore[arg-type]
     return build_notation(load(performance), parsed_options, progress)
