@@ -78,7 +78,7 @@ def transcribe(
             progress("Drawing", 0, None)
             result.plot(plot)
         if report:
-            pianotrans.write_report(result, report, progress=progress)
+            pianotrans.write_report(result, report, bpm=tempo, progress=progress)
     if as_json:
         print(encode_signed_json(result).decode(), end="")
     written = shared.format_written_paths(*outputs, default_output, plot, report)

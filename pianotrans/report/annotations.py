@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.alignment.mistake_text import describe_mistake
+from pianotrans.alignment.mistake_text import describe_mistake, format_mistake_counts
 from pianotrans.api.alignment import Alignment
-from pianotrans.api.performance import Performance
-from pianotrans.api.sheet_music import notate
-from pianotrans.music.spelling import C_MAJOR, Key, SpelledPitch
+from pianotrans.api.notation import Notation
+from pianotrans.music.notes import Notes
+from pianotrans.music.spelling import C_MAJOR, Key, SpelledPitch, name_piano_key
 from pianotrans.music.tables import make_table
-from pianotrans.runtime.errors import collect_warnings
 
 _LOWEST_WRITTEN_PITCH = 12  # `notate` names a lower note an octave higher.
+_MAX_SPREAD_SEC = 1.0  # Of a chord's notes before its bar line.
+_MAJOR_SCALE = np.array([0, 2, 4, 5, 7, 9, 11])
 
 
 class Annotations(NamedTuple):
@@ -22,25 +23,59 @@ class Annotations(NamedTuple):
 
     Attributes:
         bars: start_sec, bar, pass and tempo_bpm of each bar, in performed order.
+        attacks_sec: For each bar, the earliest onset of its first chord, or else its start.
         beats_sec: The time of each beat.
         keys: Rows of (start time, key), in order. There is at least one.
         names, locations: For each note, its spelling and its bar and beat, or "" if unknown.
+        mistakes, mistake_summary: `Mistake` rows of `page/data.js` and their counts, or None.
     """
 
     bars: NDArray[np.void]
+    attacks_sec: NDArray
     beats_sec: NDArray
     keys: list[tuple[float, Key]]
     names: list[str]
     locations: list[str]
+    mistakes: list[dict] | None = None
+    mistake_summary: str | None = None
+
+    def describe(self) -> dict:
+        """Return `Annotations` of `page/data.js`."""
+        bars = self.bars[["start_sec", "bar", "pass"]].tolist()
+        return {
+            "names": list(map(typeset_accidentals, self.names)),
+            "locations": self.locations,
+            "keys": [
+                {
+                    "startSec": start_sec,
+                    "names": [typeset_accidentals(name_piano_key(x, key)) for x in range(128)],
+                    "scale": ((_MAJOR_SCALE + 7 * key.fifths) % 12).tolist(),
+                }
+                for start_sec, key in self.keys
+            ],
+            "bars": [
+                {
+                    "startSec": start_sec,
+                    "attackSec": attack_sec,
+                    "number": bar,
+                    "label": format_location(bar, pass_number),
+                }
+                for (start_sec, bar, pass_number), attack_sec in zip(
+                    bars, self.attacks_sec.tolist(), strict=True
+                )
+            ],
+            "beatsSec": self.beats_sec.round(3).tolist(),
+            "mistakes": self.mistakes or [],
+            "mistakeSummary": self.mistake_summary,
+        }
 
 
-def annotate_performance(performance: Performance) -> Annotations:
-    """Estimate the annotations as `notate` does, so that the page and the sheet music agree."""
-    if not len(performance.notes):
+def annotate_notation(notation: Notation, notes: Notes) -> Annotations:
+    """Take the annotations of `notes` from their sheet music, which may leave some of them out."""
+    if not len(notation.notes):
         no_bars = make_table(dict.fromkeys(["start_sec", "bar", "pass", "tempo_bpm"], ()))
-        return Annotations(no_bars, np.zeros(0), [(0, C_MAJOR)], [], [])
-    with collect_warnings():  # They concern the sheet music, which is not written.
-        notation = notate(performance)
+        blank = [""] * len(notes)
+        return Annotations(no_bars, np.zeros(0), np.zeros(0), [(0, C_MAJOR)], blank, blank)
     beats, grid = notation.beats, notation.grid
     numbers, first_beats = np.unique(beats["bar"], return_index=True)
     edges = np.r_[first_beats, len(beats) - 1]
@@ -51,15 +86,24 @@ def annotate_performance(performance: Performance) -> Annotations:
         "pass": np.ones_like(numbers),
         "tempo_bpm": 60 * np.diff(edges) / np.where(durations_sec > 0, durations_sec, np.nan),
     }
+    written = notation.notes
+    names = np.where(written["pitch"] < _LOWEST_WRITTEN_PITCH, "", written["name"]).tolist()
+    locations = [format_location(bar, 1, beat) for bar, beat in written[["bar", "beat"]].tolist()]
+    rows = find_note_rows(notes, notation.performance.notes)
     return Annotations(
         make_table(bars),
+        _find_attacks(bars["start_sec"], written["onset_sec"][written["beat"] == 1]),
         beats["time_sec"],
         [(float(grid.tempo_map.to_seconds(quarter)), key) for quarter, key in grid.key_signatures],
-        np.where(
-            notation.notes["pitch"] < _LOWEST_WRITTEN_PITCH, "", notation.notes["name"]
-        ).tolist(),
-        [format_location(bar, 1, beat) for bar, beat in notation.notes[["bar", "beat"]].tolist()],
+        [names[row] if row >= 0 else "" for row in rows],
+        [locations[row] if row >= 0 else "" for row in rows],
     )
+
+
+def find_note_rows(notes: Notes, table: Notes) -> list[int]:
+    """Return, for each of `notes`, the row of `table` with its onset and pitch, or -1."""
+    rows = {strike: row for row, strike in enumerate(table[["onset_sec", "pitch"]].tolist())}
+    return [rows.get(strike, -1) for strike in notes[["onset_sec", "pitch"]].tolist()]
 
 
 def annotate_alignment(alignment: Alignment) -> Annotations:
@@ -84,16 +128,40 @@ def annotate_alignment(alignment: Alignment) -> Annotations:
         if index >= 0:
             locations[index] = _format_mistake_location(mistake)
     key = Key(alignment.score.fifths, alignment.score.is_minor)
-    return Annotations(bars, alignment.beats["time_sec"], [(0, key)], names, locations)
+    downbeat_onsets_sec = alignment.notes["onset_sec"][alignment.notes["beat"] == 1]
+    return Annotations(
+        bars,
+        _find_attacks(bars["start_sec"], downbeat_onsets_sec),
+        alignment.beats["time_sec"],
+        [(0, key)],
+        names,
+        locations,
+        _list_mistakes(alignment),
+        format_mistake_counts(mistakes),
+    )
 
 
-def list_mistakes(alignment: Alignment) -> list[dict]:
-    """Return a `Mistake` of `page/data.js` for each row of `alignment.mistakes`."""
+def _find_attacks(starts_sec: NDArray, downbeat_onsets_sec: NDArray) -> NDArray:
+    """Return, for each bar line, the minimum of its time and of the onsets nearest to it."""
+    onsets_sec, attacks_sec = (
+        downbeat_onsets_sec[np.isfinite(downbeat_onsets_sec)],
+        starts_sec.copy(),
+    )
+    nearest = np.searchsorted((starts_sec[:-1] + starts_sec[1:]) / 2, onsets_sec)
+    is_near = onsets_sec > starts_sec[nearest] - _MAX_SPREAD_SEC
+    np.minimum.at(attacks_sec, nearest[is_near], onsets_sec[is_near])
+    return attacks_sec
+
+
+def _list_mistakes(alignment: Alignment) -> list[dict]:
     mistakes, _, note_indices = alignment.indexed_mistakes
+    notes = alignment.performance.notes
     return [
         {
             "type": str(mistake["mistake_type"]),
             "timeSec": float(mistake["time_sec"]),
+            "endSec": _find_mistake_end(mistake, notes["onset_sec"]),
+            "playedPitch": int(notes["pitch"][index]) if index >= 0 else None,
             "scorePitch": None if np.isnan(pitch := mistake["score_pitch"]) else int(pitch),
             "noteId": index if index >= 0 else None,
             "isConfident": bool(mistake["is_confident"]),
@@ -102,6 +170,13 @@ def list_mistakes(alignment: Alignment) -> list[dict]:
         }
         for mistake, index in zip(mistakes, note_indices.tolist(), strict=True)
     ]
+
+
+def _find_mistake_end(mistake: np.void, onsets_sec: NDArray) -> float:
+    """A stop ends with the next chord, and any other mistake at once."""
+    later_sec = onsets_sec[onsets_sec > mistake["time_sec"] + 0.1]
+    is_open = mistake["mistake_type"] == "stop" and len(later_sec)
+    return float(later_sec.min() if is_open else mistake["time_sec"])
 
 
 def format_location(bar: int, pass_number: int, beat: float | None = None) -> str:

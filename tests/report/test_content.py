@@ -9,6 +9,7 @@ import soxr
 
 import pianotrans
 from pianotrans.audio.spectrogram import SAMPLE_RATE
+from pianotrans.music.notes import make_notes
 from pianotrans.report.annotations import typeset_accidentals
 from pianotrans.report.content import build_page_content
 from pianotrans.runtime.progress import ignore_progress
@@ -24,10 +25,12 @@ def test_attachments_of_an_excerpt_match_its_audio_and_activations(transcription
     excerpt = transcription.select(0.7, 6)
     content = build_page_content(excerpt, ignore_progress)
     expected = np.sqrt(sum_key_activations(excerpt.factors().H))[:, ::2].T
-    stored = np.frombuffer(zlib.decompress(content.activations), np.uint8).reshape(-1, 88)
+    stored = np.frombuffer(zlib.decompress(content.attachments["activations"]), np.uint8).reshape(
+        -1, 88
+    )
     np.testing.assert_allclose(stored / 12, expected, atol=0.05)
 
-    decoded, rate = soundfile.read(io.BytesIO(content.audio))
+    decoded, rate = soundfile.read(io.BytesIO(content.attachments["audio"]))
     with excerpt.source_recording.open(0.7, 6) as recording:
         source = recording.read_mono(round(0.7 * SAMPLE_RATE), 6 * SAMPLE_RATE)
     source = soxr.resample(source, SAMPLE_RATE, rate)
@@ -43,6 +46,16 @@ def test_bars_and_names_are_those_of_the_sheet_music(transcription):
     assert data["names"][:4] == ["A♭4", "B♭4", "C5", "D♭5"]
     assert data["keys"][0]["names"][68:70] == ["A♭4", "A4"]
     assert data["rejectedNotes"]["pitch"] == [REJECTED_PITCH]
+
+
+def test_attack_of_a_bar_is_the_first_note_of_its_spread_chord():
+    onsets_sec = np.repeat(np.arange(16) / 2, 3)
+    pitches = np.add.outer([0, 2, 5, 7] * 4, [48, 55, 64]).ravel()
+    pianotrans.Performance(make_notes(onsets_sec, onsets_sec + 0.4, pitches)).save("score.mid")
+    onsets_sec[12:14] -= [0.2, 0.1]
+    played = pianotrans.Performance(make_notes(onsets_sec, onsets_sec + 0.4, pitches))
+    bar = build_data(pianotrans.align(played, "score.mid"))["bars"][1]
+    assert bar["attackSec"] == 1.8 < bar["startSec"] - 0.06
 
 
 def test_id_depends_on_title_notes_and_pedal(transcription):

@@ -18,5 +18,6 @@ export const COLORS = {
   loop: readColor("loop"),
   wrong: readColor("wrong"),
   extra: readColor("extra"),
+  rhythm: readColor("rhythm"),
   uncertain: readColor("uncertain"),
 };

@@ -1,11 +1,17 @@
-// Every action that a button or a key triggers. page.html refers to them by `data-command`.
+// Every action that a button or a key triggers. The HTML refers to them by `data-command`.
 
 import { data } from "page/data.js";
 import * as actions from "page/editing/actions.js";
 import { editor } from "page/editing/editor.js";
-import { saveFile } from "page/editing/files.js";
 import { isDoubtful, isNote, isPress } from "page/editing/items.js";
-import { shiftEnd, shiftItem, shiftVelocity, transposeItem } from "page/editing/transforms.js";
+import {
+  applyToEach,
+  shiftEnd,
+  shiftItems,
+  shiftVelocity,
+  transposeItems,
+} from "page/editing/transforms.js";
+import { getInterruptedField } from "page/fields.js";
 import * as navigation from "page/navigation.js";
 import { showNotice } from "page/notices.js";
 import * as loops from "page/playback/loops.js";
@@ -13,7 +19,7 @@ import { player } from "page/playback/player.js";
 import { viewport } from "page/roll/viewport.js";
 import { selection } from "page/selection.js";
 
-/** @import { Item } from "page/editing/items.js" */
+/** @import { Transform } from "page/editing/transforms.js" */
 /**
  * @typedef {object} Command
  * @property {string} description
@@ -35,12 +41,12 @@ const hasSelectedNotes = () => selection.items.some(isNote);
 
 /**
  * Returns the `run` of a command that steps the selection.
- * @param {(item: Item, amount: number) => Item} transform
+ * @param {Transform} transform
  * @param {number} step
  */
-function makeStepAction(transform, step) {
+function makeStepAction(transform, step, skipsStrikes = false) {
   return (/** @type {number} */ direction) => {
-    actions.stepSelection(transform, direction * step);
+    actions.stepSelection(transform, direction * step, skipsStrikes);
     navigation.revealSelection();
   };
 }
@@ -83,7 +89,11 @@ const PLAYBACK_COMMANDS = {
     description: "Loop on or off",
     keys: ["L"],
     isPressed: () => player.isLooping,
-    run: () => loops.toggleLoop(navigation.getFocusSec()),
+    run: () => {
+      // A bar number that was still being typed has just turned the loop on.
+      const isFromField = getInterruptedField()?.closest("#loop-bars") && player.isLooping;
+      if (!isFromField) loops.toggleLoop(navigation.getFocusSec());
+    },
   },
   loopBar: {
     description: "Loop this bar",
@@ -152,35 +162,35 @@ const EDIT_COMMANDS = {
     keys: ["↑"],
     reverseKeys: ["↓"],
     isEnabled: hasSelectedNotes,
-    run: makeStepAction(transposeItem, 1),
+    run: makeStepAction(transposeItems, 1, true),
   },
   transposeOctave: {
     description: "Octave up, down",
     keys: ["Shift+↑"],
     reverseKeys: ["Shift+↓"],
     isEnabled: hasSelectedNotes,
-    run: makeStepAction(transposeItem, 12),
+    run: makeStepAction(transposeItems, 12),
   },
   move: {
     description: "Later, earlier",
     keys: ["Shift+→"],
     reverseKeys: ["Shift+←"],
     isEnabled: hasSelection,
-    run: makeStepAction(shiftItem, TIME_STEP_SEC),
+    run: makeStepAction(shiftItems, TIME_STEP_SEC, true),
   },
   resize: {
     description: "Longer, shorter",
     keys: ["E"],
     reverseKeys: ["Shift+E"],
     isEnabled: hasSelection,
-    run: makeStepAction(shiftEnd, DURATION_STEP_SEC),
+    run: makeStepAction(applyToEach(shiftEnd), DURATION_STEP_SEC),
   },
   velocity: {
     description: "Louder, softer",
     keys: ["V"],
     reverseKeys: ["Shift+V"],
     isEnabled: hasSelectedNotes,
-    run: makeStepAction(shiftVelocity, VELOCITY_STEP),
+    run: makeStepAction(applyToEach(shiftVelocity), VELOCITY_STEP),
   },
   confirm: {
     description: "Accept a doubtful or a rejected note",
@@ -199,7 +209,10 @@ const EDIT_COMMANDS = {
     description: "Add a note at the playhead",
     keys: ["N"],
     run: () => {
-      actions.addNote(player.timeSec, selection.cursorPitch);
+      actions.addNote(
+        navigation.mistakeStepper.current?.timeSec ?? player.timeSec,
+        selection.cursorPitch,
+      );
       navigation.revealSelection();
     },
   },
@@ -234,27 +247,31 @@ const EDIT_COMMANDS = {
   revert: {
     description: "Discard all edits",
     keys: [],
-    isEnabled: () => editor.sequence.edits.size > 0,
+    isEnabled: () => editor.sequence.edits.size + editor.sequence.settings.size > 0,
     run: () => {
       editor.revert();
       showNotice("Discarded all edits. Undo brings them back");
     },
   },
-  saveMidi: {
-    description: "Save MIDI",
-    keys: ["Ctrl+S"],
-    isGlobal: true,
-    run: () => saveFile("mid"),
-  },
-  saveJson: { description: "Save JSON", keys: [], run: () => saveFile("json") },
 };
 
+/** @type {Record<string, Record<string, Command>>} */
 export const COMMAND_GROUPS = {
   Listen: PLAYBACK_COMMANDS,
   Find: NAVIGATION_COMMANDS,
   Correct: EDIT_COMMANDS,
 };
 export const COMMANDS = { ...PLAYBACK_COMMANDS, ...NAVIGATION_COMMANDS, ...EDIT_COMMANDS };
+
+/**
+ * Adds commands of the host.
+ * @param {string} group
+ * @param {Record<string, Command>} commands
+ */
+export function addCommands(group, commands) {
+  COMMAND_GROUPS[group] = { ...COMMAND_GROUPS[group], ...commands };
+  Object.assign(COMMANDS, commands);
+}
 
 /** @param {Command} command */
 export function isCommandEnabled(command) {

@@ -1,44 +1,55 @@
-// The data that Python embeds in the page. Table columns have their names in the JSON format.
+// The data that Python gives to the page. Table columns have their names in the JSON format.
 
 /**
  * @typedef {Record<string, number[]>} Columns
  *
- * @typedef {object} PageData
+ * @typedef {PerformanceData & Annotations} PageData
+ *
+ * @typedef {object} PerformanceData
  * @property {string} id A hash of the title, the notes and the pedal.
  * @property {number} startSec
  * @property {number} endSec
- * @property {number} audioStartSec The time in the piece at which the MP3 starts.
+ * @property {number | null} audioStartSec The time at which the audio starts. Null without one.
  * @property {number} tuningHz
  * @property {number} doubtfulConfidence A note with a lower confidence is doubtful.
  * @property {Columns} notes
  * @property {Columns} rejectedNotes
  * @property {Columns} pedal
  * @property {FileData} files
- * @property {string[]} names The spelling of each note, or "" to take that of `keys`.
- * @property {string[]} locations The bar and beat of each note.
- * @property {{startSec: number, names: string[]}[]} keys The name of each pitch in each key.
- * @property {{startSec: number, number: number, label: string}[]} bars In performed order.
- * @property {number[]} beatsSec
- * @property {Mistake[]} mistakes In order of time.
- * @property {string | null} mistakeSummary Null without a score.
- * @property {EvidenceData | null} evidence Null without a recording.
+ * @property {EvidenceData | null} evidence Null unless the notes are a transcription's.
  * @property {number[][]} partials The amplitudes of each key's partials.
  * @property {ChartData[]} charts
  *
+ * @typedef {object} Annotations In the app, they are replaced after each edit.
+ * @property {Record<number, string>} names By note id. Without one, that of `keys` applies.
+ * @property {Record<number, string>} locations The bar and beat, by note id.
+ * @property {KeyData[]} keys
+ * @property {Bar[]} bars In performed order.
+ * @property {number[]} beatsSec
+ * @property {Mistake[]} mistakes In order of time.
+ * @property {string | null} mistakeSummary Null without a score.
+ *
+ * @typedef {object} KeyData
+ * @property {number} startSec
+ * @property {string[]} names The name of each pitch.
+ * @property {number[]} scale The pitch classes that need no accidental.
+ *
+ * @typedef {object} Bar
+ * @property {number} startSec The bar line.
+ * @property {number} attackSec The earliest onset of its first chord, and at most `startSec`.
+ * @property {number} number
+ * @property {string} label
+ *
  * @typedef {object} FileData
  * @property {string} stem
- * @property {{title: string}} jsonHeader The keys that precede the tables.
- * @property {string} signatureComment With a checksum placeholder, or "" for an unsigned source.
- * @property {Columns} controls The controller events of the source.
- * @property {Columns} midiControls The controller events to write while the pedal is unedited.
- * @property {number[]} channels The channel of each note under `midiControls`.
- * @property {number} ticksPerQuarter
- * @property {number} quarterSec
+ * @property {number[]} channels The MIDI channel of each note, while the pedal is unedited.
  *
  * @typedef {object} Mistake
- * @property {"wrong" | "missed" | "extra" | "stop" | "restart"} type
+ * @property {"wrong" | "missed" | "extra" | "rhythm" | "stop" | "restart"} type
  * @property {number} timeSec
+ * @property {number} endSec For a stop, the time at which the playing resumes.
  * @property {number | null} scorePitch
+ * @property {number | null} playedPitch
  * @property {number | null} noteId The performed note.
  * @property {boolean} isConfident
  * @property {string} location
@@ -63,24 +74,17 @@
  * @property {boolean} [isLog]
  */
 
-import { getElement } from "page/dom.js";
+import { loadData } from "page/host/content.js";
 
 export const LOWEST_PITCH = 21;
 export const HIGHEST_PITCH = 108;
 
-/** @type {PageData} */
-export const data = JSON.parse(getElement("data").textContent);
+export const data = await loadData();
 
-/**
- * Decodes a base64 attachment, and removes its text from the document.
- * @param {"activation-data" | "audio-data"} id
- */
-export function extractAttachment(id) {
-  const text = atob(getElement(id).textContent);
-  getElement(id).remove();
-  const bytes = new Uint8Array(text.length);
-  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
-  return bytes;
+/** @param {Blob} blob A zlib stream. */
+export async function decompress(blob) {
+  const response = new Response(blob.stream().pipeThrough(new DecompressionStream("deflate")));
+  return new Uint8Array(await response.arrayBuffer());
 }
 
 /** @param {Columns} columns */

@@ -26,6 +26,13 @@ export function appendElement(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
+/** Moves the focus to the visible view of the music. */
+export function focusStage() {
+  for (const view of getElement("stage").querySelectorAll("[role=application]")) {
+    if (view instanceof HTMLElement) view.focus({ preventScroll: true });
+  }
+}
+
 /**
  * Sets the text only if it differs, which spares a layout and a repeated announcement.
  * @param {Element} element

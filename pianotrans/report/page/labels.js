@@ -1,34 +1,25 @@
-// Text for times, pitches, notes and pedal presses.
+// Text for pitches, notes and pedal presses.
 
 import { findBarIndex } from "page/bars.js";
 import { data } from "page/data.js";
 import { getSourceNote, getStartSec, isDoubtful, isNote } from "page/editing/items.js";
+import { formatPercent, formatTime } from "page/formats.js";
+import { requestFrame } from "page/frames.js";
 
 /** @import { Item, Note } from "page/editing/items.js" */
 
-const mistakeByNoteId = new Map(data.mistakes.map((mistake) => [mistake.noteId, mistake]));
+/** @type {(item: Item) => Item | undefined} Returns the version of `item` that `data` annotates. */
+let getAnnotatedItem = getSourceNote;
 
 /**
- * Returns text such as `1:05.3`.
- * @param {number} timeSec
+ * Replaces the annotations in `data`.
+ * @param {import("page/data.js").Annotations} annotations
+ * @param {Map<number, Item>} itemById The items from which they were computed.
  */
-export function formatTime(timeSec, digitCount = 0) {
-  const rounded = Number(timeSec.toFixed(digitCount));
-  const seconds = (rounded % 60).toFixed(digitCount).padStart(digitCount ? digitCount + 3 : 2, "0");
-  return `${Math.floor(rounded / 60)}:${seconds}`;
-}
-
-/**
- * @param {number} count
- * @param {string} noun
- */
-export function formatCount(count, noun) {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-/** @param {number} fraction */
-export function formatPercent(fraction) {
-  return `${Math.round(100 * fraction)}%`;
+export function setAnnotations(annotations, itemById) {
+  Object.assign(data, annotations);
+  getAnnotatedItem = (item) => itemById.get(item.id);
+  requestFrame();
 }
 
 /**
@@ -46,15 +37,20 @@ export function formatConfidence(note) {
  * @param {number} timeSec
  */
 export function getPitchName(pitch, timeSec) {
-  const key = data.keys.findLast(({ startSec }) => startSec <= timeSec) ?? data.keys[0];
-  return key.names[pitch];
+  return getKey(timeSec).names[pitch];
+}
+
+/** @param {number} timeSec */
+export function getKey(timeSec) {
+  return data.keys.findLast(({ startSec }) => startSec <= timeSec) ?? data.keys[0];
 }
 
 /** @param {Item} item */
 export function getItemName(item) {
   if (!isNote(item)) return "Pedal";
-  const hasSourcePitch = getSourceNote(item)?.pitch === item.pitch;
-  return (hasSourcePitch && data.names[item.id]) || getPitchName(item.pitch, item.onset_sec);
+  const isAnnotated =
+    /** @type {Note | undefined} */ (getAnnotatedItem(item))?.pitch === item.pitch;
+  return (isAnnotated && data.names[item.id]) || getPitchName(item.pitch, item.onset_sec);
 }
 
 /**
@@ -63,12 +59,13 @@ export function getItemName(item) {
  */
 export function describeItem(item) {
   const startSec = getStartSec(item);
-  const isAtSourceTime = getSourceNote(item)?.onset_sec === startSec;
+  const annotated = getAnnotatedItem(item);
+  const isAnnotated = annotated && getStartSec(annotated) === startSec;
   const details = [
     formatTime(startSec, 2),
-    (isAtSourceTime && data.locations[item.id]) || data.bars[findBarIndex(startSec)]?.label,
+    (isAnnotated && data.locations[item.id]) || data.bars[findBarIndex(startSec)]?.label,
     isNote(item) && item.velocity && `velocity\u00a0${item.velocity}`,
-    mistakeByNoteId.get(item.id)?.text,
+    data.mistakes.find(({ noteId }) => noteId === item.id)?.text,
   ];
   return details.filter(Boolean).join(" · ");
 }

@@ -15,10 +15,18 @@ import { selection } from "page/selection.js";
 
 const LEAD_IN_SEC = 1;
 
+/** Returns the times of the selection, or else of the mistake that was last visited. */
+function listFocusTimes() {
+  const mistake = mistakeStepper.current;
+  const isFocused = selection.items.every(({ id }) => id === mistake?.noteId);
+  return mistake && isFocused
+    ? [mistake.timeSec, mistake.endSec]
+    : selection.items.map(getStartSec);
+}
+
 /** Returns the time that the user is looking at: the selection or the playhead, if in view. */
 export function getFocusSec() {
-  const selected = player.isPlaying ? [] : selection.items.slice(0, 1);
-  const times = [...selected.map(getStartSec), player.timeSec];
+  const times = [...(player.isPlaying ? [] : listFocusTimes().slice(0, 1)), player.timeSec];
   return times.find((timeSec) => viewport.containsTime(timeSec)) ?? viewport.centerSec;
 }
 
@@ -70,18 +78,20 @@ export function selectAdjacentItem(direction) {
 
 /** Selects the notes in the loop, or else those in view. */
 export function selectPassage() {
-  const { startSec, endSec } = player.isLooping && player.loop ? player.loop : viewport;
+  const { startSec, endSec } = player.activeLoop ?? viewport;
   selection.set(editor.sequence.notes.findOnsets(startSec, endSec));
 }
 
-/** Plays the selection, or else the playhead's surroundings, once. */
+/** Plays the selection or the current mistake, or else the playhead's surroundings, once. */
 export function playSelection() {
-  const times = selection.items.length ? selection.items.map(getStartSec) : [player.timeSec];
-  player.playExcerpt(times[0] - LEAD_IN_SEC, times[times.length - 1] + LEAD_IN_SEC);
+  const times = listFocusTimes();
+  const [firstSec, lastSec] = [times[0] ?? player.timeSec, times.at(-1) ?? player.timeSec];
+  player.playExcerpt(firstSec - LEAD_IN_SEC, lastSec + LEAD_IN_SEC);
 }
 
 /**
- * Steps through a list of entries from the playhead, which it leaves just before each entry.
+ * Steps through a list of entries, and leaves the playhead just before each. It continues from the
+ * entry last visited, however far playback has run, or after a seek from the playhead.
  * @template T
  */
 class Stepper {
@@ -118,13 +128,16 @@ class Stepper {
     return entry && comparePositions(this.#getPosition(entry), cursor) === 0 ? index : -1;
   }
 
+  /** @returns {T | undefined} The entry last visited. */
+  get current() {
+    return this.#listEntries()[this.index];
+  }
+
   /** @param {number} direction -1 or 1. */
   step(direction) {
     const { timeSec } = player;
     const cursor = this.#cursor;
-    // Hearing an entry, or looping around it, does not count as leaving it.
-    const isAtCursor = cursor && (player.isLooping || timeSec < cursor.timeSec + LEAD_IN_SEC);
-    const origin = isAtCursor
+    const origin = cursor
       ? { ...cursor, rank: cursor.rank + direction / 2 }
       : { timeSec, rank: -1 };
     const index = this.#findIndex(origin) + Math.min(direction, 0);
@@ -173,11 +186,9 @@ export const doubtfulStepper = new Stepper(
   },
 );
 
-const mistakeRanks = new Map(data.mistakes.map((mistake, index) => [mistake, index]));
-
 export const mistakeStepper = new Stepper(
   () => data.mistakes,
-  (mistake) => ({ timeSec: mistake.timeSec, rank: mistakeRanks.get(mistake) ?? 0 }),
+  (mistake) => ({ timeSec: mistake.timeSec, rank: data.mistakes.indexOf(mistake) }),
   ({ noteId, scorePitch }) => {
     const note = noteId === null ? undefined : editor.sequence.itemById.get(noteId);
     selection.set(note ? [note] : []);

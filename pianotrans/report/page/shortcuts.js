@@ -2,30 +2,27 @@
 
 import { COMMAND_GROUPS, COMMANDS, isCommandEnabled } from "page/commands.js";
 import { appendElement, getElement } from "page/dom.js";
+import { editor } from "page/editing/editor.js";
+import { interruptTyping } from "page/fields.js";
 import { addListener, renderFrame } from "page/frames.js";
 
 /** @type {Record<string, string>} */
 const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
-/** The keys that each kind of control uses itself. */
-const NATIVE_KEYS = {
-  "button, summary": /^(Space|Enter)$/,
-  "input[type=radio], select": /^(Space|Enter|Home|End|[←→↑↓\d])$/,
-};
+const ACTIVATION_KEYS = /^(Space|Enter)$/;
+const CHOICE_KEYS = /^(Shift\+)?(Home|End|[←→↑↓\d])$/;
+const NUMBER_FIELD_KEYS = /^(Shift\+)?(Enter|Home|End|Delete|Backspace|Ctrl\+A|[←→↑↓\d.,:+-])$/;
 
-const NUMBER_FIELD_KEYS = /^(Shift\+)?(Enter|Home|End|Delete|Backspace|Ctrl\+A|[←→↑↓\d.,+-])$/;
-
-const bindings = new Map(
-  Object.values(COMMANDS).flatMap((command) =>
-    [...command.keys, ...(command.reverseKeys ?? [])].map((key) => {
-      return [key, { command, direction: command.keys.includes(key) ? 1 : -1 }];
-    }),
-  ),
-);
+/** @type {Map<string, {command: import("page/commands.js").Command, direction: number}>} */
+const bindings = new Map();
 
 // A control that was clicked keeps the focus, but its user expects Space to play.
 let isFocusFromPointer = false;
 
 export function installShortcuts() {
+  for (const command of Object.values(COMMANDS)) {
+    for (const key of command.keys) bindings.set(key, { command, direction: 1 });
+    for (const key of command.reverseKeys ?? []) bindings.set(key, { command, direction: -1 });
+  }
   addListener(document, "pointerdown", () => {
     isFocusFromPointer = true;
   });
@@ -44,9 +41,11 @@ function handleKey(event) {
   const binding = bindings.get(key);
   if (!binding || event.defaultPrevented || isNativeKey(event, key)) return;
   const { command, direction } = binding;
+  interruptTyping();
   if (!isCommandEnabled(command) || !(command.isGlobal || isWorkspaceActive())) return;
   event.preventDefault();
-  if (!event.repeat || key !== "Space") command.run(direction);
+  if (event.repeat && key === "Space") return;
+  editor.runKeyAction(() => command.run(direction), event.repeat);
   // If the command hides the focused control, the focus must move before the next key arrives.
   if (getElement("inspector").contains(document.activeElement)) renderFrame();
 }
@@ -74,14 +73,17 @@ function formatKey({ key, ctrlKey, metaKey, altKey, shiftKey }) {
  */
 function isNativeKey({ target }, key) {
   if (!(target instanceof Element)) return false;
-  if (target.matches("input[type=number]")) return NUMBER_FIELD_KEYS.test(key);
-  if (isFocusFromPointer) return false;
-  return Object.entries(NATIVE_KEYS).some(([x, keys]) => target.matches(x) && keys.test(key));
+  if (target.closest("dialog")) return true;
+  if (target.matches("input[inputmode]")) return NUMBER_FIELD_KEYS.test(key);
+  if (target.matches("input[type=text]")) return key !== "Ctrl+S";
+  if (target.matches("input[type=radio], select") && CHOICE_KEYS.test(key)) return true;
+  const isControl = target.matches("a, button, input, select, summary");
+  return isControl && !isFocusFromPointer && ACTIVATION_KEYS.test(key);
 }
 
 /** Keys must not edit a roll that is out of view, when their user means to scroll. */
 function isWorkspaceActive() {
-  const { top, bottom } = getElement("roll").getBoundingClientRect();
+  const { top, bottom } = getElement("stage").getBoundingClientRect();
   const isRollInView = bottom > 0 && top < innerHeight;
   return isRollInView || getElement("workspace").contains(document.activeElement);
 }

@@ -1,6 +1,7 @@
 """A report in a browser. Input is real pointer, touch and key events; scripts only read state."""
 
 import json
+import time
 from contextlib import contextmanager
 from itertools import pairwise
 
@@ -139,6 +140,34 @@ class Page:
         hold = [{"type": "pause", "duration": 120}] * (self.pointer_type == "touch")  # No fling.
         self._perform_pointer_actions(
             *([_make_move(x[0]), _DOWN, *map(_make_move, x[1:]), *hold, _UP] for x in paths)
+        )
+
+    def swipe(self, start, end, hold_sec=0.0):
+        """Drag a finger in Chromium. Its timestamps do not depend on the machine's load."""
+        points = [{"x": x, "y": y} for x, y in np.linspace(start, end, 4).tolist()]
+        events = [("touchStart", points[:1]), *(("touchMove", [x]) for x in points[1:])]
+        offsets_sec = np.array([-hold_sec, 0.02, 0.04, 0.06, 0.3])  # The last prevents a fling.
+        timestamps = (time.time() - 0.3 + offsets_sec).tolist()
+        for (kind, touches), timestamp in zip([*events, ("touchEnd", [])], timestamps, strict=True):
+            event = {"type": kind, "touchPoints": touches, "timestamp": timestamp}
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent", event)
+
+    def hold_key(self, key, count):
+        """Hold a letter key in Chromium, until it has been typed `count` times."""
+        for index in range(count):
+            event = {"type": "keyDown", "key": key, "autoRepeat": index > 0}
+            self.driver.execute_cdp_cmd("Input.dispatchKeyEvent", event)
+        self.driver.execute_cdp_cmd("Input.dispatchKeyEvent", {"type": "keyUp", "key": key})
+
+    def choose_files(self, selector, *paths):
+        self.driver.find_element("css selector", selector).send_keys("\n".join(map(str, paths)))
+
+    def is_on_screen(self, selector):
+        """Return whether the element's center is in the window, and nothing covers it."""
+        return self.evaluate(
+            f"""((element, box = element.getBoundingClientRect()) => element.contains(
+            document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)
+            ))($({json.dumps(selector)}))"""
         )
 
     def press(self, *chords):

@@ -46,6 +46,8 @@ def test_edits_by_mouse(page):
     page.click(page.locate(5.5, 72), count=2)
     page.click_command("rejected")
     page.click(page.locate(REJECTED_ONSET_SEC + 0.1, REJECTED_PITCH))
+    assert page.get_text("#save-status").startswith("5 edits")  # Looking accepts nothing.
+    page.click_command("confirm")
     rejected = page.evaluate("data.rejectedNotes")
     saved = page.save_json()
     accepted = [rejected[x][0] for x in ("onset_sec", "duration_sec", "pitch", "velocity")]
@@ -125,6 +127,81 @@ def test_new_strike_ends_a_held_note_until_it_is_deleted(page):
     page.drag(page.locate(0.9, "ruler"), page.locate(2.3, "ruler"))
     page.press("Delete", "Ctrl+a", "Delete")
     np.testing.assert_array_equal(page.save_json().notes, NOTES[4:])
+
+
+def test_edits_start_from_the_stored_notes_and_keep_a_group_rigid(page):
+    page.click(page.locate(5, 63))
+    page.press(*["↓"] * 7)  # Past the strike of its chord on key 56.
+    page.drag(page.locate(3.5, 51), page.locate(4.7, 54))
+    page.click(page.locate(5.5, 55))
+    page.press("↓", "↓")  # Past the later strike on key 54, which cuts it short there.
+    assert_edits(page.save_json(), [4, 9], [(4, 2.9, 53, 70), (4.2, 0.9, 54, 70)])
+
+    page.click(page.locate(9.5, 44))
+    page.press("Shift+↑", "Shift+↑")  # Key 68 is in its chord.
+    assert "already struck" in page.get_text("#notice")
+    page.press("0", "Ctrl+a")
+    before = page.save_json().notes
+    assert before["pitch"][-2:].tolist() == [56, 68]
+    page.drag(page.locate(9.3, 56), page.locate(6, 56))
+    after = page.save_json().notes
+    np.testing.assert_allclose(after["onset_sec"], before["onset_sec"] - 1, atol=1e-4)
+
+
+def test_typed_text_is_committed_before_any_other_action(page):
+    def type_into(field, text):
+        page.click(f"#{field}")
+        page.press(*text)
+
+    page.click(page.locate(1.2, 68))
+    type_into("velocity", "11")
+    page.press("d")  # It selects another note.
+    page.click(page.locate(1.7, 70))
+    type_into("velocity", "22")
+    page.drag(page.locate(2.2, 72), page.locate(2.2, 74))
+    type_into("velocity", "33")
+    page.press("Ctrl+z")  # It undoes the velocity, not the drag.
+    type_into("start", "0:05,5")
+    page.press("Ctrl+s")
+    saved = pianotrans.load(page.receive_download(".mid")).notes
+    rows = saved[["pitch", "velocity"]].tolist()
+    assert (rows[:3], rows[10]) == ([(68, 11), (70, 22), (73, 80)], (74, 80))
+    assert saved["onset_sec"][10] == pytest.approx(5.5, abs=0.002)
+
+
+def test_arrow_key_on_the_speed_changes_only_the_speed(page):
+    page.click(page.locate(1.2, 68))
+    page.driver.find_element("css selector", "#speed [value='0.5']").click()
+    page.press("↓")
+    assert page.evaluate("[player.rate, editor.sequence.edits.size]") == [0.45, 0]
+
+
+@pytest.mark.parametrize(("command", "suffix"), [("saveMidi", ".mid"), ("saveJson", ".json")])
+def test_saved_file_opens_with_its_edits(page, command, suffix):
+    page.press("→", "Delete", "→", "↑", "→", "v", "End", ",", ",", "n", "p")
+    page.click_command(command)
+    path = page.receive_download(suffix).replace(f"first{suffix}").resolve()
+    page.evaluate("localStorage.clear()")
+    pianotrans.Performance(NOTES, title="other").save(other := Path(f"other{suffix}").resolve())
+    page.reload().choose_files("#file-input", other)
+    page.wait_for("$('#notice').innerText.includes('was not saved from this page')")
+    page.choose_files("#file-input", path)
+    page.wait_for("$('#notice').innerText.startsWith('Opened')")
+    page.click_command(command)
+    assert page.receive_download(suffix).read_bytes() == path.read_bytes()
+    assert page.evaluate("editor.sequence.doubtfulNotes.length") == 3
+
+
+def test_saved_midi_keeps_the_tempo_map(browser, transcription):
+    performance = replace(transcription, source_recording=None)
+    pianotrans.write_report(performance, "report.html", bpm="auto")
+    performance.save("ours.mid", bpm="auto")
+    browser.open(Path("report.html")).press("→", "v", "Ctrl+s")
+    actual, expected = (mido.MidiFile(x) for x in (browser.receive_download(".mid"), "ours.mid"))
+    expected_events = [x for x in expected.tracks[0] if x.type != "text"]
+    next(x for x in expected_events if x.type == "note_on").velocity += 4
+    assert sum(x.type == "set_tempo" for x in expected_events) > 4
+    assert list(actual.tracks[0]) == expected_events
 
 
 def test_unedited_files_keep_their_signature(page, transcription):

@@ -61,6 +61,7 @@ def test_both_sources_sound_and_the_view_follows(page, sound_environment):
 
 
 def test_seek_into_a_held_chord_sounds(page, sound_environment):
+    page.evaluate("delete AudioContext.prototype.outputLatency")  # As in Safari before 18.4.
     page.click("[value=transcription]")
     page.drag(page.locate(6, "ruler"), page.locate(6.6, "ruler"))  # It holds no onset.
     with record_sound(sound_environment) as read_samples:
@@ -101,6 +102,28 @@ def test_loop_by_bars_takes_the_pass_at_the_playhead(lesson_page, lesson):
     page.press("3", "Tab", "4", "Enter")
     loop = page.evaluate("player.isLooping && [player.loop.startSec, player.loop.endSec]")
     assert loop == pytest.approx(starts_sec[[10, 12]] - 0.06)
+    page.press("Tab", "↑")
+    assert page.evaluate("player.loop.startSec") == pytest.approx(starts_sec[2] - 0.06)
+    page.press("l", "Home", "[")  # The end of a loop that is off is not used again.
+    assert page.evaluate("player.loop.endSec == data.endSec")
+    page.press("l")
+    page.click("#loop-first")
+    page.press("9")
+    page.click_command("loop")
+    assert page.evaluate("player.activeLoop.startSec") == pytest.approx(starts_sec[16] - 0.06)
+
+
+def test_missed_note_is_heard_and_looped_and_listening_skips_no_entry(lesson_page, lesson):
+    page, missed_sec = lesson_page, lesson.mistakes["time_sec"][1]
+    page.press("m", "m")
+    page.click_command("hear")
+    assert page.evaluate("player.range.endSec") == pytest.approx(missed_sec + 1)
+    page.press("Space", "l")
+    assert page.evaluate(f"player.isLooping && player.isInRange({missed_sec})")
+    page.press("l", "Home", "d", "m", "Space")
+    page.evaluate("void Object.defineProperty(player, 'timeSec', {value: 130, configurable: true})")
+    page.press("m")
+    assert page.get_text("#mistake-count") == "Mistake 2 of 3"
 
 
 def test_late_frame_keeps_text_typed_in_the_next_field(lesson_page):

@@ -80,6 +80,7 @@ def test_zoom_keeps_a_dragged_passage_in_view(lesson_page):
 def test_mistakes_are_listed_and_stepped(lesson_page, lesson):
     page = lesson_page
     assert page.get_text("#mistake-summary") == "1 wrong note, 1 missed note, 1 extra note"
+    assert "missed" not in page.get_text("header")
     page.click("#mistake-list button")
     assert page.evaluate("selection.single.id") == WRONG_INDEX
     assert " for " in page.get_text("#selection-details")

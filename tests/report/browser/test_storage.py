@@ -2,6 +2,8 @@
 
 from contextlib import contextmanager
 
+import pytest
+
 from tests.report.pieces import NOTES
 
 NOTE_COUNT = "editor.sequence.notes.all.length"
@@ -27,12 +29,14 @@ def open_second_tab(page, path):
 def test_edits_and_undo_survive_a_reload_in_their_own_report(page, report_paths):
     page.press("→", "Delete", "→", "↑")
     page.reload()
-    assert page.get_text("#save-status") == "2 edits, kept in this browser, not yet in a file"
+    assert page.get_text("#save-status") == "2 edits, kept in this browser"
     assert not page.evaluate(IS_UNLOAD_BLOCKED)
     assert page.open(report_paths["lesson"]).get_text("#save-status") == "No edits"
     page.open(report_paths["transcription"]).press("Ctrl+z")
     assert page.save_json().notes.tolist() == NOTES[1:].tolist()
-    assert page.get_text("#save-status") == "1 edit, saved to a file"
+    assert (
+        page.get_text("#save-status") == "1 edit, kept in this browser"
+    )  # A download may have been refused.
 
 
 def test_two_tabs_share_their_edits(page, report_paths):
@@ -54,8 +58,35 @@ def test_full_storage_warns_and_a_second_tab_does_not_replace_the_edits(page, re
         page.press("End", "←", "Delete")
     page.wait_for("$('#warning').innerText.startsWith('Another tab')")
     assert page.save_json().notes.tolist() == NOTES[1:].tolist()
-    assert not page.evaluate(IS_UNLOAD_BLOCKED)
+    assert page.evaluate(IS_UNLOAD_BLOCKED)
     assert page.reload().save_json().notes.tolist() == NOTES[:-1].tolist()
+
+
+def test_held_key_is_one_undo_step_and_discarding_frees_the_storage(page):
+    stored_size = "localStorage.getItem(localStorage.key(0)).length"
+    page.press("→", "v")
+    step_size = page.evaluate(stored_size)
+    page.hold_key("e", 10)
+    assert page.evaluate("selection.single.duration_sec") == pytest.approx(0.9, abs=1e-3)
+    assert page.evaluate(stored_size) < 2 * step_size
+    page.press("Ctrl+z")
+    assert page.evaluate("[selection.single.duration_sec < 0.41, selection.single.velocity]") == [
+        True,
+        84,
+    ]
+    page.click("#help summary")
+    page.click_command("revert")
+    assert page.evaluate(stored_size) < 30
+    page.press("Ctrl+z")
+    assert page.reload().get_text("#save-status").startswith("1 edit")
+
+
+def test_history_of_format_1_opens(page):
+    history = '{"changes":[[[0,null]],[[1,null]]],"position":1,"isSaved":true}'
+    page.evaluate(f"localStorage.setItem(`pianotrans-edits-1:${{data.id}}`, '{history}')")
+    assert page.reload().evaluate(NOTE_COUNT) == len(NOTES) - 1
+    page.press("Ctrl+y")
+    assert page.evaluate(NOTE_COUNT) == len(NOTES) - 2
 
 
 def test_damaged_storage_is_reported(page):

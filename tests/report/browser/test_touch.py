@@ -18,9 +18,20 @@ def phone(browser, report_paths):
 def test_edits_and_loop_by_touch(phone):
     phone.drag(phone.locate(1.7, 70), phone.locate(1.2, 70))  # It scrolls: nothing is selected.
     phone.click(phone.locate(1.7, 70))
-    phone.drag(phone.locate(1.7, 70), phone.locate(1.7, 77))
-    phone.drag(phone.locate(1.9, 77), phone.locate(2.4, 77))
-    phone.click_command("velocity", is_reverse=True)
+    phone.swipe(
+        phone.locate(1.7, 70), phone.locate(2.7, 70)
+    )  # It scrolls: the finger did not rest.
+    phone.click(phone.locate(3.5, 72), count=2)
+    assert phone.get_text("#save-status") == "No edits"
+    phone.click(phone.locate(1.7, 70))
+    phone.wait_for("!$('#evidence').hidden")
+    assert all(
+        map(phone.is_on_screen, ["#play", "[data-command=delete]", "#explanation", "#gauge"])
+    )
+    phone.swipe(phone.locate(1.7, 70), phone.locate(1.7, 77), hold_sec=0.5)
+    phone.swipe(phone.locate(1.9, 77), phone.locate(2.4, 77), hold_sec=0.5)
+    phone.click("#velocity")
+    phone.press(*"76")  # The tap on another note commits it to this one.
     phone.click(phone.locate(2.7, 73))
     phone.click_command("delete")
     phone.click(phone.locate(2.2, 50))

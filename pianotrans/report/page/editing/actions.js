@@ -3,19 +3,22 @@
 import { HIGHEST_PITCH, LOWEST_PITCH } from "page/data.js";
 import { editor } from "page/editing/editor.js";
 import { generateId, getVelocity, isNote, isPress } from "page/editing/items.js";
+import { isEqual } from "page/editing/sequence.js";
 import {
   findDuplicateStrike,
   getTimeLimits,
   MIN_DURATION_SEC,
   shiftEnd,
 } from "page/editing/transforms.js";
-import { formatCount, getItemName } from "page/labels.js";
+import { formatCount } from "page/formats.js";
+import { getItemName } from "page/labels.js";
 import { showNotice } from "page/notices.js";
 import { clamp, findMinimum } from "page/numbers.js";
 import { player } from "page/playback/player.js";
 import { selection } from "page/selection.js";
 
 /** @import { Item, Note } from "page/editing/items.js" */
+/** @import { Transform } from "page/editing/transforms.js" */
 
 const NEW_NOTE_SEC = 0.25;
 const NEW_PRESS_SEC = 1;
@@ -32,23 +35,36 @@ export function commitItems(items) {
   const duplicate = findDuplicateStrike(items);
   if (duplicate) return showNotice(`${getItemName(duplicate)} is already struck at this time`);
   const { itemById } = editor.sequence;
-  const changed = items.filter((x) => JSON.stringify(x) !== JSON.stringify(itemById.get(x.id)));
-  if (changed.length) {
-    editor.commit(changed.map((x) => [x.id, isNote(x) ? { ...x, confidence: 1 } : x]));
-  }
+  const changed = items.filter((item) => !isEqual(item, itemById.get(item.id)));
+  if (changed.length) editor.commit(changed.map((x) => [x.id, isNote(x) ? toStoredNote(x) : x]));
   selection.set(items);
   if (changed.length === 1) player.audition(changed[0]);
 }
 
 /**
- * Applies `transform` to the selection, by the least multiple of `step` that strikes no key twice.
- * @param {(item: Item, amount: number) => Item} transform
- * @param {number} step
+ * A note that a later strike cuts short keeps its stored length, unless the edit sets another.
+ * @param {Note} note An edited copy of a note of the sequence.
+ * @returns {Note}
  */
-export function stepSelection(transform, step) {
-  for (let stepCount = 1; stepCount <= MAX_STEP_COUNT; stepCount++) {
-    const items = selection.items.map((item) => transform(item, stepCount * step));
-    if (!findDuplicateStrike(items) || stepCount === MAX_STEP_COUNT) return commitItems(items);
+function toStoredNote(note) {
+  const { sequence } = editor;
+  const shown = /** @type {Note | undefined} */ (sequence.itemById.get(note.id));
+  const stored = /** @type {Note} */ (sequence.getStoredItem(note.id));
+  const { duration_sec } = shown?.duration_sec === note.duration_sec ? stored : note;
+  return { ...note, duration_sec, confidence: 1 };
+}
+
+/**
+ * Applies `transform` to the selection.
+ * @param {Transform} transform
+ * @param {number} step
+ * @param {boolean} skipsStrikes A single note takes further steps, to pass a strike of its key.
+ */
+export function stepSelection(transform, step, skipsStrikes) {
+  const maxStepCount = skipsStrikes && selection.single ? MAX_STEP_COUNT : 1;
+  for (let stepCount = 1; stepCount <= maxStepCount; stepCount++) {
+    const items = transform(selection.items, stepCount * step);
+    if (!findDuplicateStrike(items) || stepCount === maxStepCount) return commitItems(items);
   }
 }
 
@@ -72,7 +88,8 @@ export function deleteSelection() {
  */
 export function stepHistory(direction) {
   const change = editor.stepHistory(direction);
-  selection.set(change.flatMap(([id]) => editor.sequence.itemById.get(id) ?? []));
+  const items = change.flatMap(([id]) => editor.sequence.itemById.get(Number(id)) ?? []);
+  selection.set(items);
   showNotice(direction < 0 ? "Undone" : "Redone");
 }
 

@@ -1,18 +1,20 @@
-// The current sequence and its undo history, which all tabs of this report share.
+// The current sequence and its undo history, which all tabs of this page share.
 
-import { originalItems } from "page/editing/items.js";
+import { appendChange, EMPTY_HISTORY, getActiveChanges } from "page/editing/history.js";
 import { Sequence } from "page/editing/sequence.js";
-import { HistoryStorage, STORAGE_KEY } from "page/editing/storage.js";
 import { requestFrame } from "page/frames.js";
+import { HistoryStorage } from "page/host/storage.js";
 import { showNotice } from "page/notices.js";
 
-/** @import { Change } from "page/editing/sequence.js" */
-/** @import { History } from "page/editing/storage.js" */
+/** @import { Change, History } from "page/editing/history.js" */
 
 class Editor extends EventTarget {
   storage = new HistoryStorage();
-  history = this.storage.readUpdate() ?? { changes: [], position: 0, isSaved: false };
-  sequence = this.#buildSequence();
+  history = this.storage.readUpdate() ?? EMPTY_HISTORY;
+  sequence = new Sequence(getActiveChanges(this.history));
+  /** @type {History | undefined} The result of the last commit by the key that is held. */
+  #heldKeyHistory;
+  #isKeyRepeat = false;
 
   get canUndo() {
     return this.history.position > 0;
@@ -22,16 +24,24 @@ class Editor extends EventTarget {
     return this.history.position < this.history.changes.length;
   }
 
-  /** Whether closing this tab would lose edits. */
-  get hasVolatileEdits() {
-    return this.storage.hasUnstoredHistory && !this.history.isSaved && this.sequence.edits.size > 0;
-  }
-
   /** @param {Change} change */
   commit(change) {
     this.synchronize();
-    const changes = [...this.history.changes.slice(0, this.history.position), change];
-    this.#storeHistory({ changes, position: changes.length, isSaved: false });
+    const extendsLast = this.#isKeyRepeat && this.history === this.#heldKeyHistory;
+    this.#storeHistory(appendChange(this.history, change, extendsLast));
+    this.#heldKeyHistory = this.history;
+  }
+
+  /**
+   * Runs the action of a key. The commits of all repeats of one press make one undo step.
+   * @param {() => void} action
+   * @param {boolean} isRepeat
+   */
+  runKeyAction(action, isRepeat) {
+    if (!isRepeat) this.#heldKeyHistory = undefined;
+    this.#isKeyRepeat = isRepeat;
+    action();
+    this.#isKeyRepeat = false;
   }
 
   /**
@@ -42,17 +52,17 @@ class Editor extends EventTarget {
     this.synchronize();
     const { changes, position } = this.history;
     const change = changes[Math.min(position, position + direction)];
-    if (change) this.#storeHistory({ changes, position: position + direction, isSaved: false });
+    if (change) this.#storeHistory({ changes, position: position + direction });
     return change ?? [];
   }
 
-  /** Restores the original items, as a change that can be undone. */
+  /** Restores the original items and settings, as a change that can be undone. */
   revert() {
-    this.commit([...this.sequence.edits.keys()].map((id) => [id, originalItems[id] ?? null]));
-  }
-
-  markSaved() {
-    this.#storeHistory({ ...this.history, isSaved: true });
+    this.synchronize();
+    const { edits, settings } = this.sequence;
+    const merged = /** @type {Change} */ ([...edits, ...settings]);
+    const revert = this.sequence.computeChangeTo(new Sequence([]));
+    this.#storeHistory({ changes: [merged, revert], position: 2 });
   }
 
   /** Adopts the history that another tab has stored. */
@@ -60,44 +70,26 @@ class Editor extends EventTarget {
     const history = this.storage.readUpdate();
     requestFrame();
     if (!history) return;
-    this.#setHistory(history);
+    [this.history, this.sequence] = [history, new Sequence(getActiveChanges(history))];
+    this.dispatchEvent(new Event("change"));
     showNotice("Updated with the edits from another tab");
-  }
-
-  /** Stores the history again after its entry has been removed, as by clearing the site's data. */
-  restoreStorage() {
-    if (this.history.changes.length) this.#storeHistory(this.history);
   }
 
   /** @param {History} history */
   #storeHistory(history) {
-    this.storage.write(history);
-    this.#setHistory(history);
-  }
-
-  /** @param {History} history */
-  #setHistory(history) {
-    this.history = history;
-    this.sequence = this.#buildSequence();
+    [this.history, this.sequence] = [history, new Sequence(getActiveChanges(history))];
+    this.storage.write(history, this.sequence);
     this.dispatchEvent(new Event("change"));
     requestFrame();
-  }
-
-  /** @returns {Sequence} */
-  #buildSequence() {
-    return new Sequence(this.history.changes.slice(0, this.history.position));
   }
 }
 
 export const editor = new Editor();
 
-addEventListener("storage", (event) => {
-  if (event.key !== STORAGE_KEY && event.key !== null) return;
-  if (event.newValue === null) editor.restoreStorage();
-  else editor.synchronize();
+editor.storage.addEventListener("update", () => editor.synchronize());
+editor.storage.addEventListener("clear", () => {
+  if (editor.history.changes.length) editor.storage.write(editor.history, editor.sequence);
 });
-// A tab gets no storage events while it is in the back-forward cache.
-addEventListener("pageshow", () => editor.synchronize());
 addEventListener("beforeunload", (event) => {
-  if (editor.hasVolatileEdits) event.preventDefault();
+  if (editor.storage.hasUnstoredHistory && editor.canUndo) event.preventDefault();
 });

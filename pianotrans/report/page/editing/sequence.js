@@ -1,5 +1,6 @@
 // The notes and the pedal that result from a list of changes.
 
+import { mergeChanges } from "page/editing/history.js";
 import {
   compareItems,
   getEndSec,
@@ -13,7 +14,7 @@ import {
 import { bisect } from "page/numbers.js";
 
 /** @import { Item, Note, Press } from "page/editing/items.js" */
-/** @typedef {[id: number, replacement: Item | null][]} Change */
+/** @import { Change } from "page/editing/history.js" */
 
 const ROUNDING_SEC = 1e-9; // The error of onset + duration, at a release on a pedal event.
 
@@ -51,8 +52,17 @@ export class NoteList {
 export class Sequence {
   /** @param {Change[]} changes */
   constructor(changes) {
-    /** The items that differ from the original. A deleted item is null. */
-    this.edits = new Map([...new Map(changes.flat())].filter(isEffective));
+    /** @type {Map<number, Item | null>} The items that differ from the original. Null is deleted. */
+    this.edits = new Map();
+    /** @type {Map<string, unknown>} The host's settings, which the same history undoes. */
+    this.settings = new Map();
+    for (const [key, value] of mergeChanges(changes)) {
+      if (typeof key === "string") {
+        if (value !== null) this.settings.set(key, value);
+      } else if (!isEqual(value, originalItems[key])) {
+        this.edits.set(key, /** @type {Item | null} */ (value));
+      }
+    }
     const items = originalItems.filter((item) => !this.edits.has(item.id));
     for (const item of this.edits.values()) if (item) items.push(item);
     this.pedal = items.filter(isPress).sort(compareItems);
@@ -65,6 +75,33 @@ export class Sequence {
     const absentItems = sourceItems.filter((item) => !this.itemById.has(item.id));
     /** The rejected candidates, and the deleted notes. */
     this.rejectedNotes = new NoteList(absentItems.filter(isNote).sort(compareItems));
+  }
+
+  /**
+   * Returns an item as it was last edited. Another strike of its key may end it earlier in `notes`.
+   * @param {number} id
+   * @returns {Item | null}
+   */
+  getStoredItem(id) {
+    return this.edits.has(id) ? (this.edits.get(id) ?? null) : (originalItems[id] ?? null);
+  }
+
+  /**
+   * @param {Sequence} target
+   * @returns {Change}
+   */
+  computeChangeTo(target) {
+    /** @type {Change} */
+    const change = [];
+    for (const id of new Set([...this.edits.keys(), ...target.edits.keys()])) {
+      const item = target.getStoredItem(id);
+      if (!isEqual(item, this.getStoredItem(id))) change.push([id, item]);
+    }
+    for (const name of new Set([...this.settings.keys(), ...target.settings.keys()])) {
+      const value = target.settings.get(name) ?? null;
+      if (!isEqual(value, this.settings.get(name))) change.push([name, value]);
+    }
+    return change;
   }
 
   get isPedalEdited() {
@@ -108,9 +145,12 @@ const originalEnds = computeEnds(
   new Map(),
 );
 
-/** @param {Change[number]} entry */
-function isEffective([id, item]) {
-  return JSON.stringify(item) !== JSON.stringify(originalItems[id] ?? null);
+/**
+ * @param {unknown} first
+ * @param {unknown} second
+ */
+export function isEqual(first, second) {
+  return JSON.stringify(first ?? null) === JSON.stringify(second ?? null);
 }
 
 /**

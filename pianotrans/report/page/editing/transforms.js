@@ -6,22 +6,27 @@ import { getEndSec, getStartSec, getVelocity, isNote } from "page/editing/items.
 import { clamp } from "page/numbers.js";
 
 /** @import { Item, Note } from "page/editing/items.js" */
+/** @typedef {(items: Item[], amount: number) => Item[]} Transform */
 
 export const MIN_DURATION_SEC = 0.02;
 export const MIN_PEDAL_GAP_SEC = 0.01;
 const MIN_STRIKE_INTERVAL_SEC = 0.015;
 
 /**
- * @param {Item} item
+ * Moves all of `items` by one distance, which is reduced if any would leave its limits.
+ * @param {Item[]} items
  * @param {number} offsetSec
- * @returns {Item}
+ * @returns {Item[]}
  */
-export function shiftItem(item, offsetSec) {
-  if (!offsetSec) return item;
-  const [lowSec, highSec] = getTimeLimits(item);
-  const shiftSec = clamp(offsetSec, lowSec - getStartSec(item), highSec - getEndSec(item));
-  if (isNote(item)) return { ...item, onset_sec: item.onset_sec + shiftSec };
-  return { ...item, down_sec: item.down_sec + shiftSec, up_sec: item.up_sec + shiftSec };
+export function shiftItems(items, offsetSec) {
+  const shiftSec = items.reduce((limitedSec, item) => {
+    const [lowSec, highSec] = getTimeLimits(item);
+    return clamp(limitedSec, lowSec - getStartSec(item), highSec - getEndSec(item));
+  }, offsetSec);
+  return items.map((item) => {
+    if (isNote(item)) return { ...item, onset_sec: item.onset_sec + shiftSec };
+    return { ...item, down_sec: item.down_sec + shiftSec, up_sec: item.up_sec + shiftSec };
+  });
 }
 
 /**
@@ -53,15 +58,26 @@ export function shiftEnd(item, offsetSec) {
 }
 
 /**
- * Returns `item` itself if the result would be beyond the keyboard.
- * @param {Item} item
+ * Returns `items` themselves if any would move further beyond the keyboard.
+ * @param {Item[]} items
  * @param {number} semitoneCount
- * @returns {Item}
+ * @returns {Item[]}
  */
-export function transposeItem(item, semitoneCount) {
-  if (!isNote(item)) return item;
-  const pitch = item.pitch + semitoneCount;
-  return pitch < LOWEST_PITCH || pitch > HIGHEST_PITCH ? item : { ...item, pitch };
+export function transposeItems(items, semitoneCount) {
+  const moved = items.map((x) => (isNote(x) ? { ...x, pitch: x.pitch + semitoneCount } : x));
+  /** @param {Note} note */
+  const isBeyond = ({ pitch }) =>
+    semitoneCount < 0 ? pitch < LOWEST_PITCH : pitch > HIGHEST_PITCH;
+  return moved.filter(isNote).some(isBeyond) ? items : moved;
+}
+
+/**
+ * Returns a transform of several items that applies `transform` to each.
+ * @param {(item: Item, amount: number) => Item} transform
+ * @returns {Transform}
+ */
+export function applyToEach(transform) {
+  return (items, amount) => items.map((item) => transform(item, amount));
 }
 
 /**

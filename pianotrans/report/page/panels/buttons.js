@@ -2,6 +2,7 @@
 
 import { COMMANDS, isCommandEnabled } from "page/commands.js";
 import { setAttribute } from "page/dom.js";
+import { interruptTyping } from "page/fields.js";
 import { addListener, addRenderer } from "page/frames.js";
 
 export function installButtons() {
@@ -10,8 +11,9 @@ export function installButtons() {
     const command = COMMANDS[button.dataset.command];
     const isReverse = "reverse" in button.dataset;
     const key = (isReverse ? command.reverseKeys : command.keys)?.[0];
-    button.title = (button.ariaLabel ?? command.description) + (key ? ` (${key})` : "");
-    addListener(button, "click", () => {
+    button.title ||= (button.ariaLabel ?? command.description) + (key ? ` (${key})` : "");
+    addListener(button, "click", (event) => {
+      if (!event.detail) interruptTyping(); // A pointer has done so on its way down.
       if (isCommandEnabled(command)) command.run(isReverse ? -1 : 1);
     });
     addRenderer(() => {

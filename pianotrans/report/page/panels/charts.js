@@ -3,8 +3,9 @@
 import { getBarStartSec } from "page/bars.js";
 import { data } from "page/data.js";
 import { appendElement, getElement, setText } from "page/dom.js";
+import { formatTime } from "page/formats.js";
 import { addListener } from "page/frames.js";
-import { formatTime, getPitchName } from "page/labels.js";
+import { getPitchName } from "page/labels.js";
 import { seekAndReveal } from "page/navigation.js";
 import { showNotice } from "page/notices.js";
 import { clamp, computeTicks, computeTimeTicks, findMinimum } from "page/numbers.js";

@@ -3,8 +3,9 @@
 import { data, LOWEST_PITCH } from "page/data.js";
 import { getElement, getTypedElement, setText } from "page/dom.js";
 import { getSourceNote, isNote } from "page/editing/items.js";
+import { formatPercent } from "page/formats.js";
 import { addListener, addRenderer, requestFrame } from "page/frames.js";
-import { formatConfidence, formatPercent } from "page/labels.js";
+import { formatConfidence } from "page/labels.js";
 import { bisect } from "page/numbers.js";
 import { explainNote } from "page/panels/explanation.js";
 import { Loudness } from "page/panels/loudness.js";
@@ -28,15 +29,16 @@ export function installEvidence() {
   setText(getElement("threshold"), `Threshold ${formatPercent(evidence.thresholdConfidence)}`);
   const template = getTypedElement("template", HTMLDetailsElement);
   addListener(template, "toggle", requestFrame);
-  /** @type {Promise<Loudness> | undefined} It loads on first use, to open the page sooner. */
+  /** @type {Promise<Loudness | undefined> | undefined} It loads on first use, to open the page sooner. */
   let loading;
   const renderEvidence = async () => {
     if (selection.items.length) loading ??= Loudness.load(evidence);
     const loudness = await loading;
     const note = selection.single;
-    const hasEvidence = note && isNote(note) && note.pitch - LOWEST_PITCH in evidence.templates;
+    const hasEvidence =
+      loudness && note && isNote(note) && note.pitch - LOWEST_PITCH in evidence.templates;
     getElement("evidence").hidden = !hasEvidence;
-    if (!hasEvidence || !loudness) return;
+    if (!hasEvidence) return;
     setText(getElement("explanation"), explainNote(note, loudness, evidence.thresholdConfidence));
     renderGauge(note);
     drawLoudness(note, loudness);

@@ -2,7 +2,8 @@
 
 import { editor } from "page/editing/editor.js";
 import { getSourceNote, isDoubtful } from "page/editing/items.js";
-import { formatPercent, getItemName } from "page/labels.js";
+import { formatPercent } from "page/formats.js";
+import { getItemName } from "page/labels.js";
 import { findMinimum } from "page/numbers.js";
 import { selection } from "page/selection.js";
 
@@ -24,9 +25,13 @@ const OVERTONE_INTERVALS = [12, 19, 24, 28, 31, 36];
 export function explainNote(note, loudness, threshold) {
   const peak = loudness.getPeak(note.pitch, note.onset_sec);
   const baseline = loudness.getBaseline(note.pitch, note.onset_sec);
+  const isAttackClear = peak >= FAINT_LEVEL && baseline <= RINGING_RATIO * peak;
+  const isSure = !editor.sequence.edits.has(note.id) && !isDoubtful(note);
+  if (isSure && !selection.isRejected(note) && !isAttackClear) {
+    return "The transcriber is sure of this note from its attack, which the loudness below barely shows.";
+  }
   const sentences = [describeDecision(note, threshold), describeAttack(baseline, peak)];
   if (isDoubtful(note)) {
-    const isAttackClear = peak >= FAINT_LEVEL && baseline <= RINGING_RATIO * peak;
     const advice = isAttackClear ? "Its loudness does not explain the doubt, so listen to it." : "";
     sentences.push(describeInterference(note, peak, loudness) || advice);
   }

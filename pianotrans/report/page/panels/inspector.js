@@ -1,12 +1,16 @@
 // The name and the editable values of the selection.
 
-import { getElement, getTypedElement, setText } from "page/dom.js";
+import { data } from "page/data.js";
+import { focusStage, getElement, getTypedElement, setText } from "page/dom.js";
 import { commitItems } from "page/editing/actions.js";
 import { getEndSec, getStartSec, getVelocity, isNote, isPress } from "page/editing/items.js";
-import { shiftEnd, shiftItem, shiftVelocity } from "page/editing/transforms.js";
-import { addListener, addRenderer } from "page/frames.js";
-import { describeItem, formatCount, formatTime, getItemName } from "page/labels.js";
-import { revealSelection } from "page/navigation.js";
+import { shiftEnd, shiftItems, shiftVelocity } from "page/editing/transforms.js";
+import { addField, parseSeconds, setFieldText } from "page/fields.js";
+import { formatCount, formatTime } from "page/formats.js";
+import { addRenderer } from "page/frames.js";
+import { describeItem, getItemName } from "page/labels.js";
+import { mistakeStepper, revealSelection } from "page/navigation.js";
+import { showNotice } from "page/notices.js";
 import { selection } from "page/selection.js";
 
 /** @import { Item } from "page/editing/items.js" */
@@ -19,7 +23,11 @@ import { selection } from "page/selection.js";
 
 /** @type {Record<string, Field>} By the id of its input. */
 const FIELDS = {
-  start: { getValue: getStartSec, transform: shiftItem, digitCount: 2 },
+  start: {
+    getValue: getStartSec,
+    transform: (x, offset) => shiftItems([x], offset)[0],
+    digitCount: 2,
+  },
   length: { getValue: (x) => getEndSec(x) - getStartSec(x), transform: shiftEnd, digitCount: 2 },
   velocity: {
     getValue: (x) => (isNote(x) ? getVelocity(x) : 0),
@@ -31,27 +39,26 @@ const FIELDS = {
 export function installInspector() {
   for (const [id, { getValue, transform }] of Object.entries(FIELDS)) {
     const input = getTypedElement(id, HTMLInputElement);
-    addListener(input, "focus", () => input.select());
-    addListener(input, "change", () => {
-      const value = input.valueAsNumber;
-      if (Number.isFinite(value)) {
-        commitItems(selection.items.map((item) => transform(item, value - getValue(item))));
-      }
+    addField(input, () => {
+      const value = parseSeconds(input.value);
+      if (Number.isNaN(value)) showNotice(`“${input.value}” is not a number`);
+      else commitItems(selection.items.map((item) => transform(item, value - getValue(item))));
       revealSelection();
       renderInspector();
     });
   }
-  addRenderer(renderInspector, () => [selection.items]);
+  addRenderer(renderInspector, () => [selection.items, data.names, mistakeStepper.current]);
 }
 
 function renderInspector() {
   const { items, single } = selection;
   const inspector = getElement("inspector");
   const hadFocus = inspector.contains(document.activeElement);
-  inspector.dataset.selection = items.some(isPress) ? "press" : items.length ? "notes" : "none";
+  const kind = items.some(isPress) ? "press" : "notes";
+  inspector.dataset.selection = items.length ? kind : mistakeStepper.current ? "mistake" : "none";
   // The control that had the focus may have been hidden.
   if (hadFocus && !document.activeElement?.checkVisibility()) {
-    getElement("roll").focus({ preventScroll: true });
+    focusStage();
   }
   const [name, details] = describeSelection();
   setText(getElement("selection-name"), name);
@@ -59,7 +66,7 @@ function renderInspector() {
   setText(getElement("pitch"), single ? name : "");
   for (const [id, { getValue, digitCount }] of Object.entries(FIELDS)) {
     const input = getTypedElement(id, HTMLInputElement);
-    input.value = single ? getValue(single).toFixed(digitCount) : "";
+    setFieldText(input, single ? getValue(single).toFixed(digitCount) : "");
     input.readOnly = id === "start" && !single;
   }
 }
@@ -67,7 +74,8 @@ function renderInspector() {
 function describeSelection() {
   const { items, single } = selection;
   if (single) return [getItemName(single), describeItem(single)];
-  if (!items.length) return ["No selection", ""];
+  const mistake = mistakeStepper.current;
+  if (!items.length) return mistake ? [mistake.text, mistake.location] : ["No selection", ""];
   const [first, last] = [items[0], items[items.length - 1]].map((x) =>
     formatTime(getStartSec(x), 1),
   );

@@ -1,6 +1,7 @@
 // The loudness of each key over time: its rows of H, on one scale for the whole recording.
 
-import { data, extractAttachment, HIGHEST_PITCH, LOWEST_PITCH } from "page/data.js";
+import { data, decompress, HIGHEST_PITCH, LOWEST_PITCH } from "page/data.js";
+import { loadActivations } from "page/host/content.js";
 
 /** @import { EvidenceData } from "page/data.js" */
 
@@ -15,9 +16,8 @@ export class Loudness {
 
   /** @param {EvidenceData} evidence */
   static async load(evidence) {
-    const compressed = new Blob([extractAttachment("activation-data")]).stream();
-    const response = new Response(compressed.pipeThrough(new DecompressionStream("deflate")));
-    return new Loudness(new Uint8Array(await response.arrayBuffer()), evidence);
+    const compressed = await loadActivations();
+    return compressed.size ? new Loudness(await decompress(compressed), evidence) : undefined;
   }
 
   /**

@@ -1,9 +1,10 @@
-// The counts of doubtful notes and of mistakes, and the list of mistakes.
+// The counts of doubtful notes and of mistakes, the list of mistakes, and the storage's warning.
 
 import { data } from "page/data.js";
 import { appendElement, getElement, setText } from "page/dom.js";
+import { editor } from "page/editing/editor.js";
+import { formatCount, formatTime } from "page/formats.js";
 import { addListener, addRenderer } from "page/frames.js";
-import { formatCount, formatTime } from "page/labels.js";
 import { doubtfulStepper, mistakeStepper } from "page/navigation.js";
 import { getMistakeColor } from "page/roll/marks.js";
 
@@ -12,16 +13,18 @@ export function installReview() {
     const { index, count } = doubtfulStepper;
     const text = index < 0 ? `${count} doubtful` : `Doubtful ${index + 1} of ${count}`;
     setText(getElement("doubtful-count"), text);
+    setText(getElement("warning"), editor.storage.warning);
   });
-  document.body.classList.toggle("has-score", data.mistakeSummary !== null);
-  if (data.mistakeSummary !== null) installMistakeList(data.mistakeSummary);
+  addRenderer(renderMistakeList, () => [data.mistakes]);
+  addRenderer(renderCurrentMistake, () => [data.mistakes, mistakeStepper.index]);
 }
 
-/** @param {string} summary */
-function installMistakeList(summary) {
-  const list = getElement("mistake-list");
-  setText(getElement("mistake-summary"), summary);
-  const buttons = data.mistakes.map((mistake, index) => {
+function renderMistakeList() {
+  document.body.classList.toggle("has-score", data.mistakeSummary !== null);
+  const [list, summary] = [getElement("mistake-list"), getElement("mistake-summary")];
+  setText(summary, data.mistakeSummary ?? "");
+  list.replaceChildren(summary);
+  data.mistakes.forEach((mistake, index) => {
     // The stepper's buttons reach each row, so the list is not a long run of tab stops.
     const button = appendElement(list, "button", { type: "button", tabIndex: -1 });
     appendElement(button, "b", { textContent: mistake.text }).style.color =
@@ -31,21 +34,24 @@ function installMistakeList(summary) {
     });
     addListener(button, "click", () => {
       mistakeStepper.visit(index);
-      getElement("roll").scrollIntoView({ block: "nearest" });
+      getElement("stage").scrollIntoView({ block: "nearest" });
     });
-    return button;
   });
-  addRenderer(
-    () => {
-      const { index, count } = mistakeStepper;
-      const text = index < 0 ? formatCount(count, "mistake") : `Mistake ${index + 1} of ${count}`;
-      setText(getElement("mistake-count"), text);
-      list.querySelector("[aria-current]")?.removeAttribute("aria-current");
-      if (index < 0) return;
-      buttons[index].ariaCurrent = "true";
-      list.scrollTop =
-        buttons[index].offsetTop - (list.clientHeight - buttons[index].offsetHeight) / 2;
-    },
-    () => [mistakeStepper.index],
-  );
+}
+
+/** As in the summary, the uncertain entries are counted apart from the mistakes. */
+function renderCurrentMistake() {
+  const { current, index } = mistakeStepper;
+  const isConfident = current?.isConfident ?? true;
+  const entries = data.mistakes.filter((mistake) => mistake.isConfident === isConfident);
+  const text = current
+    ? `${isConfident ? "Mistake" : "Uncertain"} ${entries.indexOf(current) + 1} of ${entries.length}`
+    : formatCount(entries.length, "mistake");
+  setText(getElement("mistake-count"), text);
+  const list = getElement("mistake-list");
+  list.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  const button = list.querySelectorAll("button")[index];
+  if (!button) return;
+  button.ariaCurrent = "true";
+  list.scrollTop = button.offsetTop - (list.clientHeight - button.offsetHeight) / 2;
 }

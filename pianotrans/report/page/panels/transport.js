@@ -3,9 +3,10 @@
 import { findBarIndex } from "page/bars.js";
 import { data } from "page/data.js";
 import { getElement, getTypedElement, setText } from "page/dom.js";
+import { addField, setFieldText } from "page/fields.js";
+import { formatTime } from "page/formats.js";
 import { addListener, addRenderer } from "page/frames.js";
-import { formatTime } from "page/labels.js";
-import { loopBarNumbers } from "page/playback/loops.js";
+import { listPasses, loopBarIndices, loopBarNumbers } from "page/playback/loops.js";
 import { player } from "page/playback/player.js";
 
 /** @import { Source } from "page/playback/player.js" */
@@ -35,7 +36,7 @@ function installSettings() {
   });
   for (const radio of radios) {
     const source = /** @type {Source} */ (radio.value);
-    radio.disabled = !data.evidence && source !== "transcription";
+    radio.disabled = data.audioStartSec === null && source !== "transcription";
     if (!radio.disabled && history.state?.source === source) player.setSource(source);
     addListener(radio, "change", () => {
       player.setSource(source);
@@ -54,29 +55,37 @@ function installSettings() {
 
 function installLoopFields() {
   const fields = ["loop-first", "loop-last"].map((id) => getTypedElement(id, HTMLInputElement));
-  const numbers = data.bars.map((bar) => bar.number).sort((a, b) => a - b);
-  const [lowest, highest] = [numbers[0], numbers[numbers.length - 1]];
-  getElement("loop-bars").hidden = !numbers.length;
-  if (!numbers.length) return;
+  const passSelect = getTypedElement("loop-pass", HTMLSelectElement);
+  /** @type {[number, number][]} */
+  let passes = [];
   const renderFields = () => {
+    const numbers = data.bars.map((bar) => bar.number).sort((a, b) => a - b);
+    getElement("loop-bars").hidden = !numbers.length;
+    if (!numbers.length) return;
     const times = player.loop ? [player.loop.startSec, player.loop.endSec - 1e-3] : [];
-    times.forEach((timeSec, index) => {
-      fields[index].valueAsNumber = data.bars[findBarIndex(timeSec)].number;
+    const indices = times.map(findBarIndex);
+    const [first, last] = indices.map((index) => data.bars[index].number);
+    fields.forEach((field, index) => {
+      [field.min, field.max] = [`${numbers[0]}`, `${numbers.at(-1)}`];
+      field.placeholder = index ? field.max : field.min;
+      setFieldText(field, `${(index ? last : first) ?? ""}`);
     });
+    passes = listPasses(first, last);
+    passSelect.hidden = passes.length < 2;
+    passSelect.replaceChildren(...passes.map((_, index) => new Option(`pass ${index + 1}`)));
+    passSelect.selectedIndex = passes.findIndex(([index]) => index === indices[0]);
   };
   fields.forEach((field, index) => {
-    [field.min, field.max] = [`${lowest}`, `${highest}`];
-    field.placeholder = index ? field.max : field.min;
-    addListener(field, "focus", () => field.select());
-    addListener(field, "change", () => {
+    addField(field, () => {
       const [value, other] = [field.valueAsNumber, fields[1 - index].valueAsNumber];
       if (Number.isNaN(value)) return player.setLooping(false);
       // The other end follows if it is empty, or would be passed.
       const isInOrder = index ? other <= value : value <= other;
       const range = [value, isInOrder ? other : value].sort((a, b) => a - b);
-      loopBarNumbers(range[0], Math.min(range[1], Math.max(highest, range[0])));
+      loopBarNumbers(range[0], Math.min(range[1], Math.max(Number(field.max), range[0])));
       renderFields();
     });
   });
-  addRenderer(renderFields, () => [player.loop]);
+  addListener(passSelect, "change", () => loopBarIndices(...passes[passSelect.selectedIndex]));
+  addRenderer(renderFields, () => [player.loop, data.bars]);
 }

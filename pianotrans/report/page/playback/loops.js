@@ -20,45 +20,63 @@ export function loopBarAt(timeSec) {
 }
 
 /**
+ * Returns the first and the last index into `data.bars` of each pass through a range of bars.
+ * @param {number} firstNumber
+ * @param {number} lastNumber
+ */
+export function listPasses(firstNumber, lastNumber) {
+  /** @type {[number, number][]} */
+  const passes = [];
+  let firstIndex = -1;
+  data.bars.forEach(({ number }, index) => {
+    if (number === firstNumber) firstIndex = index;
+    if (number === lastNumber && firstIndex >= 0) {
+      passes.push([firstIndex, index]);
+      firstIndex = -1;
+    }
+  });
+  return passes;
+}
+
+/**
  * Loops bars by their printed numbers. Of repeated bars, the pass nearest to the playhead is taken.
  * @param {number} firstNumber
  * @param {number} lastNumber
  */
 export function loopBarNumbers(firstNumber, lastNumber) {
-  const { bars } = data;
-  /** @type {[number, number][]} */
-  const indexRanges = [];
-  let firstIndex = -1;
-  bars.forEach(({ number }, index) => {
-    if (number === firstNumber) firstIndex = index;
-    if (number === lastNumber && firstIndex >= 0) {
-      indexRanges.push([firstIndex, index]);
-      firstIndex = -1;
-    }
-  });
   const currentIndex = findBarIndex(player.timeSec);
-  const range = findMinimum(indexRanges, ([first, last]) =>
+  const pass = findMinimum(listPasses(firstNumber, lastNumber), ([first, last]) =>
     Math.max(first - currentIndex, currentIndex - last),
   );
-  if (!range)
-    return showNotice(`This performance does not go from bar ${firstNumber} to bar ${lastNumber}`);
-  const [startSec, endSec] = [getBarStartSec(range[0]), getBarStartSec(range[1] + 1)];
+  if (pass) loopBarIndices(...pass);
+  else showNotice(`This performance does not go from bar ${firstNumber} to bar ${lastNumber}`);
+}
+
+/**
+ * @param {number} firstIndex
+ * @param {number} lastIndex
+ */
+export function loopBarIndices(firstIndex, lastIndex) {
+  const [startSec, endSec] = [getBarStartSec(firstIndex), getBarStartSec(lastIndex + 1)];
   player.setLoop(startSec, endSec);
+  viewport.reveal(startSec);
   viewport.revealRange(startSec, endSec);
 }
 
-/** @param {number} timeSec If there is no loop yet, its bar becomes the loop. */
+/** @param {number} timeSec Its bar becomes the loop, unless the last loop holds it. */
 export function toggleLoop(timeSec) {
-  if (player.loop) player.setLooping(!player.isLooping);
+  const { loop, isLooping } = player;
+  const isInLoop = loop && timeSec >= loop.startSec && timeSec <= loop.endSec;
+  if (isLooping || isInLoop) player.setLooping(!isLooping);
   else loopBarAt(timeSec);
 }
 
 export function startLoopAtPlayhead() {
-  const { loop, timeSec } = player;
+  const { activeLoop: loop, timeSec } = player;
   player.setLoop(timeSec, loop && loop.endSec > timeSec ? loop.endSec : data.endSec);
 }
 
 export function endLoopAtPlayhead() {
-  const { loop, timeSec } = player;
+  const { activeLoop: loop, timeSec } = player;
   player.setLoop(loop && loop.startSec < timeSec ? loop.startSec : data.startSec, timeSec);
 }

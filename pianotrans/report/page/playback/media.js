@@ -1,7 +1,7 @@
 // The page's audio elements, whose sources are created on first use.
 
-import { extractAttachment } from "page/data.js";
 import { getTypedElement } from "page/dom.js";
+import { getAudioUrl } from "page/host/content.js";
 
 const SILENCE_RATE = 8000;
 const SILENCE_BYTES = 2 * 10 * SILENCE_RATE; // Browsers give no media keys to a shorter clip.
@@ -13,11 +13,8 @@ export const silenceElement = getTypedElement("silence", HTMLAudioElement);
 /** @param {HTMLAudioElement} element */
 export function loadSource(element) {
   if (element.src) return;
-  const blob =
-    element === recordingElement
-      ? new Blob([extractAttachment("audio-data")], { type: "audio/mpeg" })
-      : createSilentWav();
-  element.src = URL.createObjectURL(blob);
+  element.src =
+    element === recordingElement ? getAudioUrl() : URL.createObjectURL(createSilentWav());
 }
 
 function createSilentWav() {

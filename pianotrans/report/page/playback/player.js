@@ -19,7 +19,7 @@ const MIN_LOOP_SEC = 0.2;
 class Player extends EventTarget {
   isPlaying = false;
   /** @type {Source} */
-  source = data.evidence ? "recording" : "transcription";
+  source = data.audioStartSec === null ? "transcription" : "recording";
   rate = 1;
   /** @type {TimeRange | null} It stays defined while `isLooping` is false. */
   loop = null;
@@ -38,7 +38,7 @@ class Player extends EventTarget {
     const timeSec =
       this.source === "transcription"
         ? this.#positionSec + (this.rate * (performance.now() - this.#startTimestampMs)) / 1000
-        : data.audioStartSec + recordingElement.currentTime;
+        : (data.audioStartSec ?? 0) + recordingElement.currentTime;
     return clamp(timeSec, this.#positionSec, this.range.endSec);
   }
 
@@ -46,9 +46,13 @@ class Player extends EventTarget {
     return this.source === "transcription" ? silenceElement : recordingElement;
   }
 
+  get activeLoop() {
+    return this.isLooping ? this.loop : null;
+  }
+
   /** @returns {TimeRange} The excerpt, the loop or the whole piece. */
   get range() {
-    return this.#excerpt ?? (this.isLooping && this.loop ? this.loop : data);
+    return this.#excerpt ?? this.activeLoop ?? data;
   }
 
   play() {
@@ -172,7 +176,7 @@ class Player extends EventTarget {
     loadSource(element);
     if (element === recordingElement) {
       element.playbackRate = this.rate;
-      element.currentTime = this.#positionSec - data.audioStartSec;
+      element.currentTime = this.#positionSec - (data.audioStartSec ?? 0);
     }
     element.play().catch((error) => {
       if (error.name === "AbortError" || element === silenceElement) return;

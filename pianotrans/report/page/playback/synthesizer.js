@@ -43,7 +43,8 @@ export class Synthesizer {
   update(notes, timeSec, endSec, rate) {
     const { context } = this;
     if (context.state !== "running") return;
-    const latencySec = FIXED_LATENCY_SEC ?? context.outputLatency;
+    // Safari has no `outputLatency` before 18.4.
+    const latencySec = FIXED_LATENCY_SEC ?? context.outputLatency ?? context.baseLatency;
     const offsetSec = context.currentTime - latencySec - timeSec / rate;
     const driftSec = offsetSec - (this.#schedule?.offsetSec ?? offsetSec);
     if (Math.abs(driftSec) > MAX_DRIFT_SEC) this.stop();

@@ -3,7 +3,8 @@
 import { findBarIndex } from "page/bars.js";
 import { COLORS } from "page/colors.js";
 import { data } from "page/data.js";
-import { formatTime, getPitchName } from "page/labels.js";
+import { formatTime } from "page/formats.js";
+import { getPitchName } from "page/labels.js";
 import { bisect, computeTimeTicks, roundStep } from "page/numbers.js";
 import { KEYBOARD_WIDTH, PEDAL_HEIGHT, RULER_HEIGHT, viewport } from "page/roll/viewport.js";
 

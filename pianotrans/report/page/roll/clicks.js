@@ -1,6 +1,6 @@
 // What a click or a tap on the roll does.
 
-import { addNote, commitItems, selectOrAddPress } from "page/editing/actions.js";
+import { addNote, selectOrAddPress } from "page/editing/actions.js";
 import { isPress } from "page/editing/items.js";
 import { selectItem } from "page/navigation.js";
 import { loopBarAt } from "page/playback/loops.js";
@@ -21,7 +21,6 @@ const getPitch = ({ y }) => Math.floor(viewport.yToPitch(y));
 export function handleClick(pointer, isShiftDown) {
   const [region, item] = [getRegion(pointer), findItem(pointer)];
   if (item && isShiftDown) return selection.toggle(item);
-  if (item && selection.isRejected(item)) return commitItems([item]);
   // A click on the selected press moves the playhead into it, for a change of pedal.
   if (item && !(isPress(item) && selection.has(item))) return selectItem(item);
   if (region === "keyboard") return player.audition({ pitch: getPitch(pointer), velocity: 0 });
@@ -30,11 +29,14 @@ export function handleClick(pointer, isShiftDown) {
   player.seek(viewport.xToTime(pointer.x));
 }
 
-/** @param {Pointer} pointer */
+/**
+ * A double tap adds nothing, since its user may mean to zoom.
+ * @param {Pointer} pointer
+ */
 export function handleDoubleClick(pointer) {
   const [region, timeSec] = [getRegion(pointer), viewport.xToTime(pointer.x)];
   if (region === "ruler") loopBarAt(timeSec);
-  else if (findItem(pointer, 1)) return;
+  else if (pointer.isTouch || findItem(pointer, 1)) return;
   else if (region === "notes") addNote(timeSec, getPitch(pointer));
   else if (region === "pedal") selectOrAddPress(timeSec);
 }

@@ -2,7 +2,7 @@
 
 import { findBarIndex, getBarStartSec } from "page/bars.js";
 import { commitItems } from "page/editing/actions.js";
-import { shiftEnd, shiftItem, shiftStart, transposeItem } from "page/editing/transforms.js";
+import { shiftEnd, shiftItems, shiftStart, transposeItems } from "page/editing/transforms.js";
 import { player } from "page/playback/player.js";
 import {
   findItem,
@@ -39,23 +39,26 @@ export const preview = {
 /**
  * @param {Pointer} origin
  * @param {boolean} isShiftDown
+ * @param {boolean} [isAfterHold] A finger drags an item only then, so that a swipe never edits.
  * @returns {Drag}
  */
-export function createDrag(origin, isShiftDown) {
+export function createDrag(origin, isShiftDown, isAfterHold = false) {
   const region = getRegion(origin);
   if (region === "keyboard") return { ...createPanDrag(origin, 0, 1), blocksScrolling: true };
   if (region === "ruler" || isShiftDown) return createLoopDrag(origin);
-  const item = findDraggedItem(origin);
+  const item = !origin.isTouch || isAfterHold ? findDraggedItem(origin) : undefined;
   return item ? createItemDrag(origin, item) : createPanDrag(origin, 1, origin.isTouch ? 0 : 1);
 }
 
 /**
- * A finger drags only a selected item, so that a swipe never edits.
+ * A finger drags only a selected item, and no pointer a rejected note.
  * @param {Pointer} origin
  */
-function findDraggedItem(origin) {
-  if (!origin.isTouch) return findItem(origin);
-  return selection.items.find((item) => measureDistance(origin, item) <= getHitRadius(origin));
+export function findDraggedItem(origin) {
+  const item = origin.isTouch
+    ? selection.items.find((x) => measureDistance(origin, x) <= getHitRadius(origin))
+    : findItem(origin);
+  return item && !selection.isRejected(item) ? item : undefined;
 }
 
 /**
@@ -125,12 +128,12 @@ function createItemDrag(origin, item) {
       const [distanceX, distanceY] = [Math.abs(x - origin.x), Math.abs(y - origin.y)];
       const offsetSec = viewport.xToTime(x) - originSec;
       const semitoneCount = Math.round((origin.y - y) / viewport.rowHeight);
-      preview.items = items.map((source) => {
-        if (handle !== "body") return (handle === "end" ? shiftEnd : shiftStart)(source, offsetSec);
-        const movesX = distanceX >= Math.min(distanceY, AXIS_LOCK_DISTANCE);
-        const movesY = distanceY >= Math.min(distanceX, AXIS_LOCK_DISTANCE);
-        return transposeItem(shiftItem(source, movesX ? offsetSec : 0), movesY ? semitoneCount : 0);
-      });
+      const movesX = distanceX >= Math.min(distanceY, AXIS_LOCK_DISTANCE);
+      const movesY = distanceY >= Math.min(distanceX, AXIS_LOCK_DISTANCE);
+      preview.items =
+        handle === "body"
+          ? transposeItems(shiftItems(items, movesX ? offsetSec : 0), movesY ? semitoneCount : 0)
+          : items.map((source) => (handle === "end" ? shiftEnd : shiftStart)(source, offsetSec));
     },
     commit() {
       if (preview.items) commitItems(preview.items);

@@ -1,9 +1,9 @@
 // Recognition of clicks, drags, pinches and wheel movements on the roll.
 
 import { getElement } from "page/dom.js";
-import { addListener } from "page/frames.js";
+import { addListener, requestFrame } from "page/frames.js";
 import { handleClick, handleDoubleClick } from "page/roll/clicks.js";
-import { createDrag, preview } from "page/roll/drags.js";
+import { createDrag, findDraggedItem, preview } from "page/roll/drags.js";
 import { findItem, getHitRadius, getRegion } from "page/roll/geometry.js";
 import { hideTooltip, showTooltip } from "page/roll/tooltip.js";
 import { viewport } from "page/roll/viewport.js";
@@ -12,13 +12,14 @@ import { viewport } from "page/roll/viewport.js";
 /** @import { Pointer } from "page/roll/geometry.js" */
 
 const DOUBLE_CLICK_MS = 350;
+const HOLD_MS = 400; // A finger that rests this long picks up the selected item.
 const MIN_PINCH_DISTANCE = 48; // Along an axis. Fingers that are closer do not zoom it.
 const WHEEL_ZOOM_PER_PIXEL = 1.004;
 
 const canvas = getElement("roll");
 /** @type {Map<number, Pointer>} */
 const pointers = new Map();
-/** @type {{origin: Pointer, drag: Drag, hasMoved: boolean} | null} A one-pointer gesture. */
+/** @type {{origin: Pointer, startMs: number, drag: Drag, hasMoved: boolean} | null} One pointer's. */
 let gesture = null;
 /** @type {(Pointer & {timestampMs: number}) | null} */
 let lastClick = null;
@@ -31,9 +32,14 @@ export function installGestures() {
   addListener(canvas, "pointerleave", hideTooltip);
   addListener(canvas, "wheel", handleWheel);
   // `touch-action: pan-y` leaves every other vertical swipe to the page.
-  addListener(canvas, "touchstart", (event) => {
-    if (event.cancelable && (pointers.size > 1 || gesture?.drag.blocksScrolling))
-      event.preventDefault();
+  for (const type of /** @type {const} */ (["touchstart", "touchmove"])) {
+    addListener(canvas, type, (event) => {
+      if (event.cancelable && (pointers.size > 1 || gesture?.drag.blocksScrolling))
+        event.preventDefault();
+    });
+  }
+  addListener(canvas, "contextmenu", (event) => {
+    if (gesture?.origin.isTouch) event.preventDefault();
   });
 }
 
@@ -63,7 +69,15 @@ function handlePointerDown(event) {
   pointers.set(event.pointerId, origin);
   Object.assign(preview, { isPointerDown: true, items: null, loop: null });
   const drag = createDrag(origin, event.shiftKey);
-  gesture = pointers.size === 1 ? { origin, drag, hasMoved: false } : null;
+  gesture =
+    pointers.size === 1 ? { origin, startMs: event.timeStamp, drag, hasMoved: false } : null;
+  if (origin.isTouch) setTimeout(showPickedItem, HOLD_MS, origin);
+}
+
+/** @param {Pointer} origin */
+function showPickedItem(origin) {
+  if (gesture?.origin === origin && !gesture.hasMoved) showTooltip(origin, findDraggedItem(origin));
+  requestFrame();
 }
 
 /** @param {PointerEvent} event */
@@ -77,6 +91,10 @@ function handlePointerMove(event) {
   const other = [...pointers.values()].find((candidate) => candidate !== pointer);
   if (other) return pinch(previous, pointer, other);
   if (!gesture) return;
+  // Timestamps decide, since a busy page gets the events of a quick swipe late.
+  if (!gesture.hasMoved && event.timeStamp - gesture.startMs >= HOLD_MS) {
+    gesture.drag = createDrag(gesture.origin, event.shiftKey, true);
+  }
   gesture.hasMoved ||= measureSeparation(pointer, gesture.origin) > 0.6 * getHitRadius(pointer);
   if (!gesture.hasMoved) return;
   gesture.drag.update(pointer);

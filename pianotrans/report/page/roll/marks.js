@@ -11,13 +11,13 @@ import { RULER_HEIGHT, viewport } from "page/roll/viewport.js";
 /** @param {Mistake} mistake */
 export function getMistakeColor({ type, isConfident }) {
   if (!isConfident) return COLORS.uncertain;
-  if (type === "extra") return COLORS.extra;
+  if (type === "extra" || type === "rhythm") return COLORS[type];
   return type === "wrong" || type === "missed" ? COLORS.wrong : COLORS.text;
 }
 
 /**
- * A cross marks a wrong or an extra key, a ring a written key that was not played, and a line a
- * stop or a restart.
+ * A cross marks a wrong or an extra key, a ring a written key that was not played, and a line any
+ * other mistake.
  * @param {CanvasRenderingContext2D} context
  * @param {Mistake} [current] It is highlighted.
  */
@@ -27,7 +27,7 @@ export function drawMistakes(context, current) {
   const getCenterY = (pitch) => viewport.pitchToY(pitch) + viewport.rowHeight / 2;
   context.textAlign = "left";
   for (const mistake of data.mistakes.filter(({ timeSec }) => viewport.containsTime(timeSec))) {
-    const { noteId, scorePitch } = mistake;
+    const { playedPitch, scorePitch } = mistake;
     const x = viewport.timeToX(mistake.timeSec);
     if (mistake === current) {
       context.fillStyle = `${COLORS.wrong}20`;
@@ -35,15 +35,15 @@ export function drawMistakes(context, current) {
     }
     const path = new Path2D();
     if (scorePitch !== null) path.arc(x, getCenterY(scorePitch), radius, 0, 2 * Math.PI);
-    if (noteId !== null) {
-      const y = getCenterY(data.notes.pitch[noteId]);
+    if (playedPitch !== null) {
+      const y = getCenterY(playedPitch);
       for (const sign of [-1, 1]) {
         path.moveTo(x - radius, y - sign * radius);
         path.lineTo(x + radius, y + sign * radius);
       }
     }
     context.fillStyle = getMistakeColor(mistake);
-    if (scorePitch === null && noteId === null) {
+    if (scorePitch === null && playedPitch === null) {
       context.fillRect(x - 1, 0, 2, viewport.pedalTop);
       context.fillText(mistake.type, x + 5, RULER_HEIGHT + (mistake.type === "stop" ? 10 : 24));
     }

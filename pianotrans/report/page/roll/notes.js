@@ -19,6 +19,7 @@ const MAX_RECTANGLE_COUNT = 1500;
 const MIN_LABEL_HEIGHT = 11;
 const MIN_REJECTED_WIDTH = 8; // Many candidates are too short to show an outline.
 const MIN_LABEL_WIDTH = 26;
+const MIN_LABELED_PIXELS_PER_SEC = 120; // From this zoom on, thin rows have names above them.
 const MIN_DARK_VELOCITY = 48;
 
 /** @param {Note} note */
@@ -54,6 +55,27 @@ export function drawNotes(context) {
   }
   painter.flush?.();
   if (rowHeight >= MIN_LABEL_HEIGHT) drawNames(context, notes);
+  else if (pixelsPerSec >= MIN_LABELED_PIXELS_PER_SEC) drawNamesAbove(context, notes);
+}
+
+/**
+ * Draws each name that does not overlap an earlier one.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Note[]} notes In order of onset.
+ */
+function drawNamesAbove(context, notes) {
+  /** @type {{x: number, y: number}[]} */
+  let recent = [];
+  Object.assign(context, { textAlign: "left", fillStyle: COLORS.text, strokeStyle: "#fff" });
+  context.lineWidth = 2;
+  for (const note of notes) {
+    const [x, y] = getItemRectangle(note);
+    recent = recent.filter((label) => label.x > x - MIN_LABEL_WIDTH);
+    if (recent.some((label) => Math.abs(label.y - y) < MIN_LABEL_HEIGHT)) continue;
+    recent.push({ x, y });
+    context.strokeText(getItemName(note), x, y - 5);
+    context.fillText(getItemName(note), x, y - 5);
+  }
 }
 
 /**

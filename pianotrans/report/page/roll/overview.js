@@ -18,7 +18,12 @@ const canvas = getTypedElement("overview", HTMLCanvasElement);
 const timeToX = (timeSec) => ((timeSec - data.startSec) / DURATION_SEC) * viewport.width;
 
 export function installOverview() {
-  addRenderer(drawOverview, () => [editor.sequence, viewport.width, player.loop, player.isLooping]);
+  addRenderer(drawOverview, () => [
+    editor.sequence,
+    viewport.width,
+    player.activeLoop,
+    data.mistakes,
+  ]);
   addRenderer(() => {
     const [left, right] = [viewport.startSec, viewport.endSec].map(timeToX);
     const { style } = getElement("overview-window");

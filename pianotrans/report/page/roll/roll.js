@@ -33,7 +33,7 @@ export function installRoll() {
   addRenderer(drawRoll, () => [
     ...viewport.state,
     ...[editor.sequence, selection.items, selection.showsRejected, mistakeStepper.index],
-    ...[player.loop, player.isLooping, preview.items, preview.loop],
+    ...[player.loop, player.isLooping, preview.items, preview.loop, data.bars],
   ]);
 }
 
@@ -79,7 +79,7 @@ function drawRoll() {
   drawNotes(context);
   if (selection.showsRejected) drawRejectedNotes(context);
   drawSelection(context, notes, preview.items !== null);
-  drawMistakes(context, data.mistakes[mistakeStepper.index]);
+  drawMistakes(context, mistakeStepper.current);
   drawKeyboard(
     context,
     notes.map((note) => note.pitch),

@@ -20,7 +20,7 @@ export function showTooltip({ x, y, isTouch }, item) {
   tooltip.hidden = !item;
   if (!item) return;
   const isRejected = isNote(item) && selection.isRejected(item);
-  const hint = isRejected ? ` · confidence ${formatConfidence(item)}, click to accept` : "";
+  const hint = isRejected ? ` · confidence ${formatConfidence(item)}, rejected` : "";
   setText(tooltip, `${getItemName(item)} · ${describeItem(item)}${hint}`);
   const { offsetWidth, offsetHeight } = tooltip;
   const left = clamp(x - offsetWidth / 2, 0, viewport.width - offsetWidth);

@@ -22,7 +22,8 @@ const LOW_LIMIT = Math.min(NOTE_RANGE.low, LOWEST_PITCH);
 const HIGH_LIMIT = Math.max(NOTE_RANGE.high, HIGHEST_PITCH + 1);
 export const DURATION_SEC = data.endSec - data.startSec;
 
-class Viewport {
+/** It dispatches "reveal" with a time as its `detail`, so that another view can follow. */
+class Viewport extends EventTarget {
   width = 0;
   height = 0;
   startSec = data.startSec;
@@ -160,6 +161,7 @@ class Viewport {
    * @param {number} [pitch]
    */
   reveal(timeSec, pitch) {
+    this.dispatchEvent(new CustomEvent("reveal", { detail: timeSec }));
     if (Math.abs(timeSec - this.centerSec) > (0.5 - REVEAL_MARGIN) * this.spanSec) {
       this.setTimeRange(timeSec - this.spanSec / 2);
     }
