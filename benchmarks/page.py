@@ -15,11 +15,11 @@ from tempfile import TemporaryDirectory
 
 import typer
 
+from benchmarks.browser_drivers import PROGRAMS, start_browser
+from benchmarks.browser_page import Page
 from benchmarks.commands import BAR_COUNTS
 from benchmarks.tables import print_header, print_row
 from benchmarks.timing import measure_command
-from tests.report.browser.drivers import PROGRAMS, start_browser
-from tests.report.browser.page import Page
 
 MAX_OVERHEAD, MAX_OPEN_MS, MAX_FRAME_MS = 0.5, 2000, 16
 _OPEN_COUNT, _FRAME_COUNT = 5, 41

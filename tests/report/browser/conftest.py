@@ -5,8 +5,8 @@ from functools import cache
 import pytest
 
 import pianotrans
-from tests.report.browser.drivers import PROGRAMS, start_browser, start_sound_server
-from tests.report.browser.page import Page
+from benchmarks.browser_drivers import PROGRAMS, start_browser, start_sound_server
+from benchmarks.browser_page import Page
 
 
 def require_programs(*names):

@@ -5,7 +5,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from tests.report.browser.drivers import MONITOR_RATE, record_sound, wait_until
+from benchmarks.browser_drivers import MONITOR_RATE, record_sound, wait_until
 
 WINDOW_SIZE = MONITOR_RATE // 10
 

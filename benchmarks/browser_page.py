@@ -10,7 +10,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.remote.command import Command
 
 import pianotrans
-from tests.report.browser.drivers import wait_until
+from benchmarks.browser_drivers import wait_until
 
 _EXPORTS = {
     "data": "data",
