@@ -17,6 +17,9 @@ MAX_ADVANCE = 3  # In chords. As many padding states separate the chains of the 
 _PADDING_COST = 250
 # Costs of a pitch outside the chord: in an adjacent chord, within two semitones, or neither.
 _ADJACENT_CHORD_COST, _NEAR_PITCH_COST, _EXTRA_NOTE_COST = 6, 8, 10
+# A pitch an octave from the chord's. A higher cost explains a missed 8va as a jump to a passage
+# that has those pitches, and a lower one confuses a passage with its repetition in another octave.
+OCTAVE_COST = 4
 _ORNAMENT_COST = 1  # Above 0, so that an ornament's note is no anchor.
 
 
@@ -106,9 +109,11 @@ def _build_chain(score: Score, notes: NDArray[np.void]) -> dict[str, NDArray]:
 
 def _compute_pitch_costs(chord_indices: NDArray, pitch: NDArray) -> NDArray[np.uint8]:
     """Return the cost of observing each pitch at each chord, with shape (128, chord_count)."""
-    costs = np.full((128 + 4, chord_indices.max() + 3), _EXTRA_NOTE_COST, np.uint8)
+    costs = np.full((12 + 128 + 12, chord_indices.max() + 3), _EXTRA_NOTE_COST, np.uint8)
+    rows, columns = pitch + 12, chord_indices + 1
     for step in (-2, -1, 1, 2):
-        costs[pitch + 2 + step, chord_indices + 1] = _NEAR_PITCH_COST
-    costs[pitch + 2, chord_indices] = costs[pitch + 2, chord_indices + 2] = _ADJACENT_CHORD_COST
-    costs[pitch + 2, chord_indices + 1] = 0
-    return costs[2:-2, 1:-1]
+        costs[rows + step, columns] = _NEAR_PITCH_COST
+    costs[rows, columns - 1] = costs[rows, columns + 1] = _ADJACENT_CHORD_COST
+    costs[rows - 12, columns] = costs[rows + 12, columns] = OCTAVE_COST
+    costs[rows, columns] = 0
+    return costs[12:-12, 1:-1]

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from pianotrans.alignment.chord_states import (
     BOTH_HANDS,
     MAX_ADVANCE,
+    OCTAVE_COST,
     ChordStates,
     build_chord_states,
 )
@@ -42,6 +43,9 @@ _PAUSE_RATIOS = (1.5, 3.5)  # From no pause to a full one, relative to the nearb
 _PAUSE_RANGE_SEC = (0.4, 1.0)  # The same, as an absolute interval. Both must hold.
 _CHORD_SPREAD_SEC = 0.05
 _LATE_START_COST, _EARLY_END_COST = 20, 4
+# Two passages are equal if their costs differ by less than this for each note. The passages of
+# one edition differ by its misprints.
+_EQUAL_PASSAGE_COST = 0.5
 
 # Costs are int32 in units of 1/32. Their lowest byte holds the transition, so that one `minimum`
 # selects both. Transitions 0 to MAX_ADVANCE advance by that many chords.
@@ -56,12 +60,27 @@ class ScorePath(NamedTuple):
 
     Attributes:
         anchors: A (position, time_sec) row for each performed note that its chord contains.
+        octave_anchors: The same for each note that is an octave from one of its chord.
         hand_changes: The positions at which the path moves to another chain of states.
     """
 
     timeline: UnfoldedScore
     anchors: NDArray
+    octave_anchors: NDArray
     hand_changes: NDArray
+
+
+class _StatePath(NamedTuple):
+    """Each performed note's state and index in `segments`, and the total cost."""
+
+    states: NDArray
+    segment_indices: NDArray
+    segments: NDArray[np.void]
+    cost: float
+
+    @property
+    def jump_count(self) -> int:
+        return int(np.count_nonzero(~self.segments["is_marked"]))
 
 
 def find_score_path(score: Score, notes: Notes) -> ScorePath:
@@ -72,16 +91,29 @@ def find_score_path(score: Score, notes: Notes) -> ScorePath:
             f"the limit of {MAX_CELLS:,}; align one movement at a time"
         )
     pauses = _estimate_pauses(notes["onset_sec"])
-    path, transitions = _run_viterbi(states, notes, pauses)
-    segments, segment_indices = _split_path(states, path, transitions, pauses, score.bars)
-    position = states.position[path] + compute_segment_shifts(segments)[segment_indices]
-    anchor_indices = np.flatnonzero(states.pitch_costs[notes["pitch"], path] == 0)
-    keys = np.column_stack([position, notes["pitch"]])[anchor_indices]
-    # Keep the first of repeated notes on one chord, as in a trill.
-    anchor_indices = anchor_indices[np.unique(keys, axis=0, return_index=True)[1]]
-    anchors = np.column_stack([position[anchor_indices], notes["onset_sec"][anchor_indices]])
-    hand_changes = position[1:][np.diff(states.chain[path]) != 0]
-    return ScorePath(unfold_score(score, segments), anchors, hand_changes)
+    path = _decode_path(states, notes, pauses, score.bars, _LATE_START_COST)
+    if path.jump_count and path.segments["start"][0] > score.bars["end"][0]:
+        # A take that seems to start in a reprise needs a jump that a start in bar 1 does not.
+        from_start = _decode_path(states, notes, pauses, score.bars, _MAX_JUMP_COST)
+        margin = _EQUAL_PASSAGE_COST * np.count_nonzero(path.segment_indices == 0)
+        if from_start.jump_count < path.jump_count and from_start.cost < path.cost + margin:
+            path = from_start
+    shifts = compute_segment_shifts(path.segments)[path.segment_indices]
+    positions = states.position[path.states] + shifts
+    pitch_costs = states.pitch_costs[notes["pitch"], path.states]
+    return ScorePath(
+        unfold_score(score, path.segments),
+        _make_anchors(positions, notes, pitch_costs == 0),
+        _make_anchors(positions, notes, pitch_costs == OCTAVE_COST),
+        positions[1:][np.diff(states.chain[path.states]) != 0],
+    )
+
+
+def _make_anchors(positions: NDArray, notes: Notes, mask: NDArray) -> NDArray:
+    """Of the notes of one pitch on one chord, as in a trill, only the first is an anchor."""
+    keys = np.column_stack([positions, notes["pitch"]])[mask]
+    indices = np.flatnonzero(mask)[np.unique(keys, axis=0, return_index=True)[1]]
+    return np.column_stack([positions[indices], notes["onset_sec"][indices]])
 
 
 def _estimate_pauses(onsets_sec: NDArray) -> NDArray[np.float64]:
@@ -102,8 +134,10 @@ def _quantize_costs(costs: NDArray) -> NDArray[np.int32]:
     return (costs * _COST_UNIT).astype(np.int32) & ~_TRANSITION_MASK
 
 
-def _run_viterbi(states: ChordStates, notes: Notes, pauses: NDArray) -> tuple[NDArray, NDArray]:
-    """Return each performed note's state on the minimum-cost path, and the transition to it."""
+def _decode_path(
+    states: ChordStates, notes: Notes, pauses: NDArray, bars: NDArray, late_start_cost: int
+) -> _StatePath:
+    """Return the minimum-cost path, by the Viterbi algorithm."""
     sources_by_target: dict[int, list[int]] = defaultdict(list)
     marked_jumps = []
     for source, target in states.marked_jumps:
@@ -112,10 +146,11 @@ def _run_viterbi(states: ChordStates, notes: Notes, pauses: NDArray) -> tuple[ND
             sources_by_target[target].append(source)
             marked_jumps.append((source, target, _MARKED_JUMP_COST * _COST_UNIT + transition))
     jump_table = np.array(marked_jumps, np.int32).reshape(-1, 3).T
-    table, best_states, costs = _fill_transition_table(states, notes, pauses, jump_table)
+    table, best_states, costs = _fill_transition_table(states, notes, pauses, jump_table, late_start_cost)
 
     is_last_chord = states.next_onset == states.next_onset.max()
-    state = int((costs + _EARLY_END_COST * _COST_UNIT * ~is_last_chord).argmin())
+    costs += _EARLY_END_COST * ~is_last_chord
+    state = int(costs.argmin())
     path, transitions = np.empty(len(notes), int), np.empty(len(notes), int)
     for index in reversed(range(len(notes))):
         transition = int(table[index, state])
@@ -126,11 +161,12 @@ def _run_viterbi(states: ChordStates, notes: Notes, pauses: NDArray) -> tuple[ND
             state = best_states[index - 1]
         else:
             state = sources_by_target[state][transition - _FIRST_MARKED_JUMP]
-    return path, transitions
+    segments, segment_indices = _split_path(states, path, transitions, pauses, bars)
+    return _StatePath(path, segment_indices, segments, float(costs.min()))
 
 
 def _fill_transition_table(
-    states: ChordStates, notes: Notes, pauses: NDArray, marked_jumps: NDArray
+    states: ChordStates, notes: Notes, pauses: NDArray, marked_jumps: NDArray, late_start_cost: int
 ) -> tuple[NDArray[np.uint8], list[int], NDArray]:
     """Return the best transition to each (note, state), each note's best state, and the last costs.
 
@@ -151,10 +187,11 @@ def _fill_transition_table(
         _MID_BAR_COST * ~states.is_bar_start + _HAND_CHANGE_COST * (states.chain != chain)
         for chain in range(states.chain.max() + 1)
     ]
-    start_costs = np.minimum(_JUMP_COST_PER_DOUBLING * states.chord_index, _LATE_START_COST)
+    start_costs = np.minimum(_JUMP_COST_PER_DOUBLING * states.chord_index, late_start_cost)
 
     table, best_states = np.empty((len(notes), len(states.chain)), np.uint8), list[int]()
     costs = _quantize_costs(start_costs + target_costs[BOTH_HANDS])
+    total_cost = 0
     for index, pitch in enumerate(notes["pitch"].tolist()):
         if index:
             stay_cost, moved = stay_costs[index], costs + move_costs[index]
@@ -181,8 +218,9 @@ def _fill_transition_table(
         costs &= ~_TRANSITION_MASK
         costs += pitch_costs[pitch]
         best_states.append(int(costs.argmin()))
+        total_cost += int(costs[best_states[-1]])
         costs -= costs[best_states[-1]]
-    return table, best_states, costs
+    return table, best_states, (costs + float(total_cost)) / _COST_UNIT
 
 
 def _find_loop_targets(states: ChordStates, source: int) -> NDArray:
