@@ -13,7 +13,10 @@ from pianotrans.runtime.errors import (
 
 if TYPE_CHECKING:
     from pianotrans.api.alignment import Alignment as Alignment, align as align
-    from pianotrans.api.comparison import compare as compare
+    from pianotrans.api.comparison import (
+        PerformanceComparison as PerformanceComparison,
+        compare as compare,
+    )
     from pianotrans.api.decomposition import Decomposition as Decomposition, decompose as decompose
     from pianotrans.api.evaluation import evaluate as evaluate
     from pianotrans.api.learning import learn as learn
@@ -33,7 +36,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 _NAMES_BY_MODULE = {
     "api.alignment": ("Alignment", "align"),
-    "api.comparison": ("compare",),
+    "api.comparison": ("PerformanceComparison", "compare"),
     "api.decomposition": ("Decomposition", "decompose"),
     "api.learning": ("learn",),
     "api.notation": ("Notation",),

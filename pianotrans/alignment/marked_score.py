@@ -1,60 +1,119 @@
-"""The pages of the user's own score, with the mistakes coloured and labelled."""
+"""The pages of the user's own score, with one take's mistakes or the progress over several."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
+from typing import NamedTuple
 
+import numpy as np
 from lxml import etree
 
-from pianotrans.alignment.mistake_text import format_mistake_counts
-from pianotrans.alignment.mistakes import Mistakes
-from pianotrans.alignment.unfolding import UnfoldedScore
+from pianotrans.alignment.bar_reports import BarKey
+from pianotrans.alignment.progress import BarProgress, MarkedTake
 from pianotrans.notation.printing.implied_elements import add_implied_elements
 from pianotrans.notation.printing.rendering import PAGE_HEIGHT_MM, render_musicxml
+from pianotrans.runtime.errors import PianotransError
 
-# The colour, the label and the legend entry of each type. Labels alone suffice in monochrome.
-_STYLES = {
-    "wrong": ("#D0112B", "{performed} for {written}", "F4 for F#4: wrong note"),
-    "missed": ("#1660C4", "no {written}", "no C4: not played"),
-    "extra": ("#9326B8", "+{performed}", "+G4: extra note"),
-    "stop": ("#0B7A4B", "stop", "stop, restart"),
-    "restart": ("#0B7A4B", "restart", ""),
+# The colour and the legend entry of each type. Labels alone suffice in monochrome.
+_TYPE_STYLES = {
+    "wrong": ("#D0112B", "F4 for F#4: wrong note"),
+    "missed": ("#1660C4", "no C4: not played"),
+    "extra": ("#9326B8", "+G4: extra note"),
+    "rhythm": ("#C25A00", "rhythm"),
+    "stop": ("#0B7A4B", "stop, restart"),
+    "restart": ("#0B7A4B", "stop, restart"),
+    "uncertain": ("#A88A5A", "?: perhaps too soft to hear, or misheard"),
 }
-_UNCERTAIN_COLOR, _UNCERTAIN_LEGEND = "#A88A5A", "?: perhaps too soft to hear, or misheard"
+# The colour of the labels and of the bar's tint, and the legend entry, of each status.
+_STATUS_STYLES = {
+    "still wrong": ("#D0112B", "still: wrong in the last take, and before"),
+    "new": ("#B86E00", "new: wrong in the last take only"),
+    "mended": ("#0B7A4B", "mended: right in the last take"),
+    "not replayed": ("#666677", "not replayed since"),
+}
 _MAX_LABELS_PER_CHORD = 3
 _PAGE_ANCHOR = '<g class="page-margin"'
+_TINT_OPACITY, _TINT_MARGIN = 0.13, 200  # Lengths in the SVG are in 0.01 mm.
 
 
-def render_marked_pages(
-    musicxml: str, timeline: UnfoldedScore, mistakes: Mistakes, title: str
+class ScoreMark(NamedTuple):
+    """A label at a note, which may be empty. With `colors_note`, the note gets its colour."""
+
+    note_id: str
+    color: str
+    text: str
+    colors_note: bool
+
+
+def list_marks(take: MarkedTake, rows: Iterable[int], color: str | None = None) -> list[ScoreMark]:
+    """Return the marks of the mistakes at `rows`. A displaced hand has one label."""
+    mistakes, labels, rows = take.mistakes, list(take.mistakes.labels), list(rows)
+    for passage in mistakes.passages:
+        for rank, row in enumerate(np.intersect1d(mistakes.find_passage_rows(passage), rows)):
+            labels[row] = "" if rank else passage.label
+    marks = []
+    for row in sorted(rows, key=lambda row: bool(mistakes.table["is_confident"][row])):
+        mistake_type, is_confident = mistakes.table[["mistake_type", "is_confident"]][row].item()
+        marks.append(
+            ScoreMark(
+                take.alignment.timeline.notes["id"][mistakes.score_indices[row]],
+                color or _TYPE_STYLES[mistake_type if is_confident else "uncertain"][0],
+                labels[row] + "?" * bool(labels[row] and not is_confident),
+                mistake_type in ("wrong", "missed", "rhythm"),
+            )
+        )
+    return marks
+
+
+def render_mistake_pages(
+    musicxml: str, take: MarkedTake, title: str, captions: Sequence[str]
 ) -> Iterator[str]:
-    """Yield each page as SVG. The notes of `musicxml` must have the ids of `timeline`."""
-    pages = render_musicxml(mark_musicxml(musicxml, timeline, mistakes), title)
-    legend = _format_legend(format_mistake_counts(mistakes.table))
-    yield next(pages).replace(_PAGE_ANCHOR, legend + _PAGE_ANCHOR, 1)
+    """Yield each page as SVG. The notes of `musicxml` must have the ids of the take's score."""
+    marks = list_marks(take, range(len(take.mistakes.table)))
+    pages = render_musicxml(mark_musicxml(musicxml, marks), title)
+    yield _add_legend(next(pages), captions, _TYPE_STYLES.values(), marks)
     yield from pages
 
 
-def mark_musicxml(musicxml: str, timeline: UnfoldedScore, mistakes: Mistakes) -> str:
-    """Colour each wrong or missed note, and label each mistake. Repeated ones get a count."""
+def render_progress_pages(
+    musicxml: str,
+    takes: Sequence[MarkedTake],
+    progress: dict[BarKey, BarProgress],
+    title: str,
+    captions: Sequence[str],
+) -> Iterator[str]:
+    """Yield each page as SVG, with each bar's last mistakes labelled, and tinted by its status."""
+    marks: list[ScoreMark] = []
+    for key, (status, take_index) in progress.items():
+        take, color = takes[take_index], _STATUS_STYLES[status][0]
+        first, *others = list_marks(take, take.find_bar_mistakes(key), color)
+        if status == "mended":
+            marks.append(first._replace(text=status, colors_note=False))
+            marks += [mark._replace(text="", colors_note=False) for mark in others]
+        else:
+            prefix = {"still wrong": "still: ", "new": "new: "}.get(status, "")
+            marks += [first._replace(text=prefix + first.text), *others]
+    for index, page in enumerate(render_musicxml(mark_musicxml(musicxml, marks), title)):
+        page = _tint_measures(page, [color for color, _ in _STATUS_STYLES.values()])
+        yield page if index else _add_legend(page, captions, _STATUS_STYLES.values(), marks)
+
+
+def mark_musicxml(musicxml: str, marks: Iterable[ScoreMark]) -> str:
+    """Colour and label the notes. Equal labels at one chord get a count."""
     root = etree.fromstring(musicxml, etree.XMLParser(resolve_entities=False))
     add_implied_elements(root)
     if len(root.findall("part")) == 1:  # A name would only indent the first system.
         etree.strip_elements(root, "part-name", "part-abbreviation")
     elements = {note.get("id"): note for note in root.iter("note")}
     labels: dict[etree._Element, Counter] = defaultdict(Counter)
-    marks = zip(mistakes.table, timeline.notes["id"][mistakes.score_indices], strict=True)
-    for mistake, note_id in sorted(marks, key=lambda mark: bool(mark[0]["is_confident"])):
-        color, template, _ = _STYLES[mistake["mistake_type"]]
-        text = template.format(
-            written=mistake["score_note_name"], performed=mistake["performed_note_name"]
-        )
-        if not mistake["is_confident"]:
-            color, text = _UNCERTAIN_COLOR, f"{text}?"
-        note = elements[note_id]
-        if mistake["score_note_name"]:
+    for note_id, color, text, colors_note in marks:
+        if (note := elements.get(note_id)) is None:
+            raise PianotransError("the score file has changed since the alignment; align again")
+        if colors_note:
             note.set("color", color)
-        labels[_find_first_chord_note(note)][color, text] += 1
+        if text:
+            labels[_find_first_chord_note(note)][color, text] += 1
     for note, counts in labels.items():
         texts = [
             (c, f"{text} ×{n}" if n > 1 else text) for (c, text), n in reversed(counts.items())
@@ -83,13 +142,42 @@ def _make_direction(text: str, color: str, staff: str) -> etree._Element:
     return direction
 
 
-def _format_legend(summary: str) -> str:
-    """Return SVG text for the bottom margin. Its unit of length is 0.01 mm."""
-    entries = [(color, legend) for color, _, legend in _STYLES.values() if legend]
-    entries.append((_UNCERTAIN_COLOR, _UNCERTAIN_LEGEND))
-    spans = "".join(f'<tspan dx="400" fill="{color}">{text}</tspan>' for color, text in entries)
-    bottom = 100 * PAGE_HEIGHT_MM
-    return (
-        f'<text x="10500" y="1000" text-anchor="middle" font-size="320">{escape(summary)}</text>'
-        f'<text x="1100" y="{bottom - 650}" font-size="300">{spans}</text>'
+def _tint_measures(page: str, colors: Sequence[str]) -> str:
+    """Put a rectangle under each measure that has a label in one of `colors`."""
+    root = etree.fromstring(page.encode())
+    for measure in root.iterfind(".//{*}g[@class='measure']"):
+        used = {x.get(name) for x in measure.iter() for name in ("color", "fill")}
+        lines = [x.get("d") for x in measure.iterfind("{*}g[@class='staff']/{*}path")]
+        if lines and (color := next((x for x in colors if x in used), None)):
+            points = np.array(re.findall(r"-?[\d.]+", " ".join(lines)), float).reshape(-1, 2)
+            (x, y), (width, height) = points.min(axis=0), np.ptp(points, axis=0)
+            box = {
+                "x": x,
+                "y": y - _TINT_MARGIN,
+                "width": width,
+                "height": height + 2 * _TINT_MARGIN,
+            }
+            style = f"fill:{color};fill-opacity:{_TINT_OPACITY};stroke:none"
+            tag = etree.QName(etree.QName(measure).namespace, "rect")
+            measure.insert(
+                0, etree.Element(tag, {k: f"{v:.0f}" for k, v in box.items()}, style=style)
+            )
+    return str(etree.tostring(root, encoding="unicode"))
+
+
+def _add_legend(
+    page: str, captions: Sequence[str], styles: Iterable[tuple[str, str]], marks: list[ScoreMark]
+) -> str:
+    """Write `captions` in the top margin, and the `styles` that `marks` use in the bottom one."""
+    colors = {mark.color for mark in marks}
+    spans = "".join(
+        f'<tspan dx="400" fill="{color}">{text}</tspan>'
+        for color, text in dict.fromkeys(styles)
+        if color in colors
     )
+    legend = f'<text x="1100" y="{100 * PAGE_HEIGHT_MM - 650}" font-size="300">{spans}</text>'
+    for index, caption in enumerate(captions):
+        position = f'x="10500" y="{650 + 400 * index}" text-anchor="middle"'
+        size = min(320, 40_000 // len(caption))
+        legend += f'<text {position} font-size="{size}">{escape(caption)}</text>'
+    return page.replace(_PAGE_ANCHOR, legend + _PAGE_ANCHOR, 1)

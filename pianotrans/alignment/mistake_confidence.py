@@ -1,7 +1,7 @@
 """Which mistakes in a transcribed performance are unlikely to be errors of the transcription.
 
 The transcriber loses, and invents, a note mostly where another shares its partials, or where its
-key is struck just before or after. Stricter limits accuse less often, and confirm fewer mistakes.
+key is struck just before or after. Stricter limits give fewer false and true positives.
 """
 
 import numpy as np
@@ -14,6 +14,7 @@ _MAX_MASKING_SEMITONES = 2  # A louder key this near can mask a note.
 _SIMULTANEOUS_SEC, _REPETITION_SEC, _CONTEXT_SEC = 0.08, 0.6, 1.0
 _MIN_WRONG_CONFIDENCE = 0.7  # Of a note next to the written key, whose absence is evidence too.
 _MIN_EXTRA_CONFIDENCE = 0.9
+_MIN_RHYTHM_CONFIDENCE = 0.5  # Of all notes in a wrong rhythm. A false one can displace a chord.
 _MIN_CONTEXT_CONFIDENCE = 0.85  # Of all notes around a missed one. Lower means a blurred passage.
 
 
@@ -29,6 +30,13 @@ def _is_confident(mistake: np.void, note_index: int, notes: Notes) -> bool:
     mistake_type, time_sec = mistake["mistake_type"], mistake["time_sec"]
     if mistake_type in ("stop", "restart"):
         return True
+    if mistake_type == "rhythm":
+        span_sec = [
+            time_sec - _SIMULTANEOUS_SEC,
+            time_sec + mistake["duration_sec"] + _SIMULTANEOUS_SEC,
+        ]
+        confidences = notes["confidence"][slice(*np.searchsorted(notes["onset_sec"], span_sec))]
+        return bool((confidences >= _MIN_RHYTHM_CONFIDENCE).all())
     limits = np.searchsorted(notes["onset_sec"], [time_sec - _CONTEXT_SEC, time_sec + _CONTEXT_SEC])
     indices = np.arange(*limits)
     context = notes[indices[indices != note_index]]

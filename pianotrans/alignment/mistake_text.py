@@ -1,73 +1,68 @@
-"""Mistakes as text: one description for each, and a summary with the worst bars first."""
+"""Mistakes as text: a description and a short label for each, and their counts."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
 
-_DESCRIPTIONS = {
-    "wrong": "{performed} for {written}",
-    "missed": "{written} not played",
-    "extra": "extra {performed}",
-    "stop": "stop",
-    "restart": "restart",
-}
-_UNCERTAIN_DESCRIPTIONS = {
-    "wrong": "perhaps {performed} for {written}",
-    "missed": "{written} perhaps too soft to hear",
-    "extra": "perhaps an extra {performed}",
-}
-_COUNT_NOUNS = {
+MISTAKE_NOUNS = {
     "wrong": "wrong note",
     "missed": "missed note",
     "extra": "extra note",
+    "rhythm": "rhythm mistake",
     "stop": "stop",
     "restart": "restart",
 }
-# For the ranking of bars. A restart is at a bar that need not have caused it.
-_WEIGHTS = {"wrong": 1.0, "missed": 1.0, "extra": 0.5, "stop": 1.0, "restart": 0.1}
-_MAX_BAR_COUNT, _MAX_ITEM_COUNT = 5, 4
+# The description, the description if it is uncertain, and the label.
+_TEMPLATES = {
+    "wrong": (
+        "{performed} for {written}",
+        "perhaps {performed} for {written}",
+        "{performed} for {written}",
+    ),
+    "missed": ("{written} not played", "{written} perhaps too soft to hear", "no {written}"),
+    "extra": ("extra {performed}", "perhaps an extra {performed}", "+{performed}"),
+    "stop": ("stop of {duration_sec:.1f} s", "", "stop {duration_sec:.1f} s"),
+    "restart": ("restart", "", "restart"),
+}
+_INTERVAL_NAMES = {1: "a semitone", 2: "a tone", 12: "an octave", 24: "two octaves"}
 
 
-def describe_mistake(mistake: np.void) -> str:
-    """Return text such as `F4 for F#4`."""
-    templates = _DESCRIPTIONS if mistake["is_confident"] else _UNCERTAIN_DESCRIPTIONS
-    return templates[mistake["mistake_type"]].format(
-        written=mistake["score_note_name"], performed=mistake["performed_note_name"]
+def describe_mistake(mistake: np.void) -> tuple[str, str]:
+    """Return the description and the label of a mistake of any type but `rhythm`."""
+    certain, uncertain, label = (
+        template.format(
+            written=mistake["score_note_name"],
+            performed=mistake["performed_note_name"],
+            duration_sec=mistake["duration_sec"],
+        )
+        for template in _TEMPLATES[mistake["mistake_type"]]
     )
+    return certain if mistake["is_confident"] else uncertain, label
+
+
+def format_count(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def format_interval(semitones: int) -> str:
+    """Return the size of an interval, such as `an octave` or `5 semitones`."""
+    return _INTERVAL_NAMES.get(abs(semitones), f"{abs(semitones)} semitones")
+
+
+def count_mistakes(mistakes: NDArray[np.void]) -> dict[str, int]:
+    """Return the number of confident mistakes of each type, and that of the `uncertain` ones."""
+    counts = Counter(mistakes["mistake_type"][mistakes["is_confident"]].tolist())
+    return {name: counts[name] for name in MISTAKE_NOUNS} | {
+        "uncertain": len(mistakes) - counts.total()
+    }
 
 
 def format_mistake_counts(mistakes: NDArray[np.void]) -> str:
-    """Return the number of confident mistakes of each type, and that of the others."""
-    counts = Counter(mistakes["mistake_type"][mistakes["is_confident"]].tolist())
-    parts = [
-        f"{counts[name]} {noun}{'s' * (counts[name] > 1)}"
-        for name, noun in _COUNT_NOUNS.items()
-        if counts[name]
-    ]
-    text, uncertain_count = ", ".join(parts), np.count_nonzero(~mistakes["is_confident"])
-    if uncertain_count:
-        return f"{text or 'No certain mistakes'}; {uncertain_count} uncertain, not counted"
+    counts = count_mistakes(mistakes)
+    text = ", ".join(
+        format_count(counts[x], noun) for x, noun in MISTAKE_NOUNS.items() if counts[x]
+    )
+    if counts["uncertain"]:
+        return f"{text or 'No certain mistakes'}; {counts['uncertain']} uncertain, not counted"
     return text or "No mistakes"
-
-
-def summarize_mistakes(mistakes: NDArray[np.void]) -> str:
-    """Return the counts, and a line for each of the bars with the most confident mistakes."""
-    weights: dict[int, float] = defaultdict(float)
-    items: dict[int, Counter] = defaultdict(Counter)
-    for mistake in mistakes[mistakes["is_confident"]]:
-        weights[mistake["bar"]] += _WEIGHTS[mistake["mistake_type"]]
-        items[mistake["bar"]][round(mistake["beat"], 2), describe_mistake(mistake)] += 1
-    bars = sorted(weights, key=lambda bar: (-weights[bar], bar))
-    lines = [format_mistake_counts(mistakes)]
-    for bar in bars[:_MAX_BAR_COUNT]:
-        parts = [
-            f"beat {beat:g}: {text}" + f" ({count} times)" * (count > 1)
-            for (beat, text), count in sorted(items[bar].most_common(_MAX_ITEM_COUNT))
-        ]
-        if len(items[bar]) > _MAX_ITEM_COUNT:
-            parts.append(f"and {len(items[bar]) - _MAX_ITEM_COUNT} more")
-        lines.append(f"  bar {bar}, {'; '.join(parts)}")
-    if (remaining_count := len(bars) - _MAX_BAR_COUNT) > 0:
-        lines.append(f"  and {remaining_count} more bar{'s' * (remaining_count > 1)}")
-    return "\n".join(lines)

@@ -42,6 +42,7 @@ _MAX_JUMP_COST = 250  # Between the notes of one chord, where only this cost app
 _PAUSE_RATIOS = (1.5, 3.5)  # From no pause to a full one, relative to the nearby intervals.
 _PAUSE_RANGE_SEC = (0.4, 1.0)  # The same, as an absolute interval. Both must hold.
 _CHORD_SPREAD_SEC = 0.05
+_MIN_LOST_NOTE_COUNT = 12  # Fewer may be one chord, and the attempts to find the next.
 _LATE_START_COST, _EARLY_END_COST = 20, 4
 # Two passages are equal if their costs differ by less than this for each note. The passages of
 # one edition differ by its misprints.
@@ -146,7 +147,9 @@ def _decode_path(
             sources_by_target[target].append(source)
             marked_jumps.append((source, target, _MARKED_JUMP_COST * _COST_UNIT + transition))
     jump_table = np.array(marked_jumps, np.int32).reshape(-1, 3).T
-    table, best_states, costs = _fill_transition_table(states, notes, pauses, jump_table, late_start_cost)
+    table, best_states, costs = _fill_transition_table(
+        states, notes, pauses, jump_table, late_start_cost
+    )
 
     is_last_chord = states.next_onset == states.next_onset.max()
     costs += _EARLY_END_COST * ~is_last_chord
@@ -176,7 +179,8 @@ def _fill_transition_table(
     stay_costs = _quantize_costs(np.interp(intervals_sec, [0.035, 0.2], [0, 6]))
     move_costs = _quantize_costs(np.interp(intervals_sec, [0.02, 0.06], [5, 0]))
     jump_factors = np.interp(pauses, [0, 1], [_NO_PAUSE_FACTOR, 1]).tolist()
-    pitch_costs = states.pitch_costs.astype(np.int32) * _COST_UNIT
+    # A trill's written note costs as much as its repeats, or the path would stay on its chord.
+    pitch_costs = np.maximum(states.pitch_costs, states.is_ornament).astype(np.int32) * _COST_UNIT
     ornament_counts = np.count_nonzero(states.is_ornament, axis=1).tolist()
 
     chord_count = states.chord_index.max() + 1
@@ -241,12 +245,14 @@ def _split_path(
     def get_end(state: int) -> float:
         return min(states.next_onset[state], bars["end"][states.bar_index[state]])
 
+    indices = np.arange(len(path))
+    stay_counts = indices - np.maximum.accumulate(indices * (transitions > 0))
     segments, breaks, start, is_marked = [], [], get_start(path[0]), True
     for index in np.flatnonzero(transitions >= _UNMARKED_JUMP).tolist():
         source, target = path[index - 1 : index + 1].tolist()
         if transitions[index] > _UNMARKED_JUMP:
             end, next_start = states.marked_jumps[source, target]
-        elif _is_continuation(states, source, target, pauses[index]):
+        elif _is_continuation(states, source, target, pauses[index], stay_counts[index - 1]):
             continue
         else:
             end, next_start = get_end(source), get_start(target)
@@ -254,13 +260,21 @@ def _split_path(
         breaks.append(index)
         start, is_marked = next_start, transitions[index] > _UNMARKED_JUMP
     segments.append((start, get_end(path[-1]), is_marked))
-    return np.array(segments, SEGMENT_DTYPE), np.searchsorted(breaks, np.arange(len(path)), "right")
+    return np.array(segments, SEGMENT_DTYPE), np.searchsorted(breaks, indices, "right")
 
 
-def _is_continuation(states: ChordStates, source: int, target: int, pause: float) -> bool:
-    """Whether an unmarked jump only changes hands or omits a few notes, which are then missed."""
+def _is_continuation(
+    states: ChordStates, source: int, target: int, pause: float, stay_count: int
+) -> bool:
+    """Whether an unmarked jump only changes hands, omits a few notes, or ends a lost passage.
+
+    A passage is lost if the path stayed at `source` for a note of each of its chords.
+    """
     max_bar_distance = 0 if pause == 1 else 1
-    return (
-        states.position[target] >= states.position[source]
-        and states.bar_index[target] - states.bar_index[source] <= max_bar_distance
+    return states.position[target] >= states.position[source] and (
+        states.bar_index[target] - states.bar_index[source] <= max_bar_distance
+        or (
+            stay_count >= max(target - source, _MIN_LOST_NOTE_COUNT)
+            and states.chain[target] == states.chain[source]
+        )
     )

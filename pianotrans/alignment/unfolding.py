@@ -22,7 +22,9 @@ class UnfoldedScore(NamedTuple):
     """The score in performed order, with positions in quarter notes along the path.
 
     Attributes:
-        notes, bars, ornaments, fermatas: As in a Score. A partly played bar is clipped.
+        notes, bars, ornaments, fermatas: As in a Score. A partly played bar is clipped, and the
+            end of a movement is a fermata.
+        tempo_marks: As in a Score.
         rows: For each note, its index in `Score.notes`.
         jumps: The position of each unmarked jump.
         restarts: Those of `jumps` that go backwards in the score.
@@ -35,6 +37,7 @@ class UnfoldedScore(NamedTuple):
     fermatas: NDArray[np.float64]
     jumps: NDArray[np.float64]
     restarts: NDArray[np.float64]
+    tempo_marks: NDArray[np.void]
 
 
 def get_chord_positions(notes: NDArray[np.void]) -> NDArray[np.float64]:
@@ -59,7 +62,7 @@ def compute_segment_shifts(segments: NDArray[np.void]) -> NDArray[np.float64]:
 def unfold_score(score: Score, segments: NDArray[np.void]) -> UnfoldedScore:
     shifts = compute_segment_shifts(segments)
     all_fermatas = np.array(score.fermatas)
-    rows, notes, bars, ornaments, fermatas = [], [], [], [], []
+    rows, notes, bars, ornaments, fermatas, tempo_marks = [], [], [], [], [], []
     for (start, end, _), shift in zip(segments.tolist(), shifts, strict=True):
         low, high = start + POSITION_TOLERANCE, end - POSITION_TOLERANCE
         limits = np.searchsorted(score.notes["onset"], [start - POSITION_TOLERANCE, high])
@@ -80,15 +83,24 @@ def unfold_score(score: Score, segments: NDArray[np.void]) -> UnfoldedScore:
         ornaments[-1]["onset"], ornaments[-1]["duration"] = onsets + shift, ends - onsets
         is_inside = (all_fermatas > start - POSITION_TOLERANCE) & (all_fermatas < high)
         fermatas.append(all_fermatas[is_inside] + shift)
+        onsets = score.tempo_marks["onset"]
+        tempo_marks.append(
+            score.tempo_marks[(onsets > start - POSITION_TOLERANCE) & (onsets < high)]
+        )
+        tempo_marks[-1]["onset"] += shift
 
+    all_bars = np.concatenate(bars)
+    movement_starts = all_bars["start"][1:][np.diff(all_bars["movement"]) != 0]
+    fermatas.append(movement_starts - 2 * POSITION_TOLERANCE)
     positions, is_unmarked = (segments["start"] + shifts)[1:], ~segments["is_marked"][1:]
     is_backward = segments["start"][1:] < segments["end"][:-1] - POSITION_TOLERANCE
     return UnfoldedScore(
         np.concatenate(notes),
-        np.concatenate(bars),
+        all_bars,
         np.concatenate(rows),
         np.concatenate(ornaments),
-        np.concatenate(fermatas),
+        np.sort(np.concatenate(fermatas)),
         positions[is_unmarked],
         positions[is_unmarked & is_backward],
+        np.concatenate(tempo_marks),
     )

@@ -9,10 +9,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pianotrans.alignment.bar_reports import make_worst_bar_table, report_bars, summarize_mistakes
 from pianotrans.alignment.locations import count_passes
-from pianotrans.alignment.mistake_text import summarize_mistakes
+from pianotrans.alignment.mistake_text import format_interval, format_mistake_counts
 from pianotrans.alignment.mistakes import Mistakes, find_mistakes
-from pianotrans.alignment.note_alignment import NoteAlignment, align_notes
+from pianotrans.alignment.note_alignment import NoteAlignment
+from pianotrans.alignment.parts import name_selected_parts
+from pianotrans.alignment.pitch_shifts import MAX_TRANSPOSITION
+from pianotrans.alignment.progress import MarkedTake
+from pianotrans.alignment.pulse import Pulse, estimate_pulse
+from pianotrans.alignment.search import AlignmentHints, align_notes
+from pianotrans.alignment.tempo_text import summarize_tempo
 from pianotrans.alignment.timing import Timing
 from pianotrans.analysis import expression
 from pianotrans.api.performance import NoteSource, Performance, has_notes, load
@@ -21,16 +28,19 @@ from pianotrans.api.transcription import transcribe
 from pianotrans.audio.sources import Source
 from pianotrans.formats.loading import MIDI_SUFFIXES
 from pianotrans.formats.match import encode_match
+from pianotrans.formats.musicxml import read_musicxml_text
 from pianotrans.formats.score import load_score
 from pianotrans.formats.tables import encode_table_csv
 from pianotrans.music.notes import Notes
 from pianotrans.music.score import Score
 from pianotrans.music.spelling import Key
+from pianotrans.music.tracks import TrackSelection, parse_track_numbers
 from pianotrans.outputs.writing import PathLike
 from pianotrans.pipeline.options import Options
 from pianotrans.pipeline.score_guidance import align_candidates
 from pianotrans.plots import render_figure_html, save_figure
 from pianotrans.runtime.errors import PianotransError
+from pianotrans.runtime.validation import check_range
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,8 +53,22 @@ class Alignment:
     """The result of `align`. Its tables are structured arrays, with NaN for unplayed notes."""
 
     performance: Performance
-    score: Score
     pairing: NoteAlignment
+
+    @property
+    def score(self) -> Score:
+        """The score, with only the notes of the parts that are due."""
+        return self.pairing.score
+
+    @property
+    def part(self) -> str | None:
+        """The name of the pianist's part, or None if all parts of the score are due."""
+        return name_selected_parts(self.score)
+
+    @property
+    def transposition(self) -> int:
+        """The semitones by which the performance lies above the score."""
+        return self.pairing.transposition
 
     @cached_property
     def notes(self) -> NDArray[np.void]:
@@ -79,19 +103,42 @@ class Alignment:
 
     @property
     def mistakes(self) -> NDArray[np.void]:
-        """One row for each wrong, missed or extra note, stop and restart, in order of time."""
+        """One row for each wrong, missed or extra note, wrong rhythm, stop and restart."""
         return self.indexed_mistakes.table
 
     @cached_property
     def indexed_mistakes(self) -> Mistakes:
-        notes, key = self.performance.notes, Key(self.score.fifths, self.score.is_minor)
-        return find_mistakes(
-            self.pairing, notes, self._timing, key, self.performance.is_transcription
-        )
+        notes, is_transcribed = self.performance.notes, self.performance.is_transcription
+        return find_mistakes(self.pairing, notes, self._timing, self._pulse, is_transcribed)
+
+    @cached_property
+    def marked_take(self) -> MarkedTake:
+        reports = report_bars(self.pairing, self.indexed_mistakes, self._timing.tempo_map)
+        return MarkedTake(self.pairing, self.indexed_mistakes, reports)
+
+    @property
+    def worst_bars(self) -> NDArray[np.void]:
+        """One row for each bar with a mistake, the worst first, with the time of its worst pass."""
+        return make_worst_bar_table(self.marked_take.bar_reports, self.mistakes)
 
     def summarize_mistakes(self) -> str:
         """Return the number of mistakes of each type, then a line for each of the worst bars."""
-        return summarize_mistakes(self.mistakes)
+        return summarize_mistakes(*self.marked_take)
+
+    def summarize_tempo(self) -> str:
+        """Return one line with the tempo taken, and the bars in which it sagged or rushed."""
+        return summarize_tempo(self.pairing, self._pulse, self.mistakes)
+
+    def render_pages(self) -> list[str]:
+        """Return the pages of the MusicXML score as SVG, with the mistakes marked."""
+        from pianotrans.alignment.marked_score import render_mistake_pages
+
+        musicxml = read_musicxml_text(check_markable_score(self.score.path))
+        captions = [
+            format_mistake_counts(self.mistakes) + self._format_hints(),
+            self.summarize_tempo(),
+        ]
+        return list(render_mistake_pages(musicxml, self.marked_take, self._title, captions))
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -100,6 +147,21 @@ class Alignment:
     @cached_property
     def _timing(self) -> Timing:
         return self.pairing.measure_timing(self.performance.notes)
+
+    @cached_property
+    def _pulse(self) -> Pulse:
+        return estimate_pulse(self.pairing, self.performance.notes, self._timing)
+
+    @property
+    def _title(self) -> str:
+        return ": ".join(filter(None, [self.score.title, self.performance.title]))
+
+    def _format_hints(self) -> str:
+        text = f"; part: {self.part}" if self.part else ""
+        if self.transposition:
+            direction = "higher" if self.transposition > 0 else "lower"
+            text += f"; played {format_interval(self.transposition)} {direction} than written"
+        return text
 
     def save(self, *paths: PathLike) -> None:
         """Write .csv, .bars.csv, .beats.csv, .extra.csv, .mistakes.csv, .pdf, .match or .mid."""
@@ -116,13 +178,14 @@ class Alignment:
     def summary(self) -> str:
         played = np.count_nonzero(self.pairing.matches >= 0)
         counts = f"{played} notes matched, {len(self.missed)} missed, {len(self.extra)} extra"
-        return f"{counts}, in {len(self.bars)} bars"
+        return f"{counts}, in {len(self.bars)} bars{self._format_hints()}"
 
     def __repr__(self) -> str:
         return f"<Alignment {self.performance.title!r}: {self.summary()}>"
 
     def _repr_html_(self) -> str:
-        text = f"{self.performance.title}: {self.summary()}\n{self.summarize_mistakes()}"
+        heading = f"{self.performance.title}: {self.summary()}"
+        text = "\n".join([heading, self.summarize_tempo(), self.summarize_mistakes()])
         return render_figure_html(text, self.plot())
 
     def _encode_match(self) -> bytes:
@@ -134,19 +197,11 @@ class Alignment:
             ]
         return encode_match(self.score, self.performance, bars, score_notes, self.pairing.matches)
 
-    def _encode_pdf(self) -> bytes:
-        from pianotrans.alignment.marked_score import render_marked_pages
-        from pianotrans.formats.musicxml import read_musicxml_text
-        from pianotrans.notation.printing.musicxml import sanitize_title
-        from pianotrans.notation.printing.pdf import convert_pages_to_pdf
-
-        musicxml = read_musicxml_text(check_markable_score(self.score.path))
-        title = sanitize_title(": ".join(filter(None, [self.score.title, self.performance.title])))
-        pages = render_marked_pages(musicxml, self.pairing.timeline, self.indexed_mistakes, title)
-        return convert_pages_to_pdf(pages, title)
-
     def _encode_midi(self) -> bytes:
-        tempo_map, key = self._timing.tempo_map, Key(self.score.fifths, self.score.is_minor)
+        tempo_map, key = self._timing.tempo_map, self.score.get_key(0)
+        if self.transposition % 12:
+            tonic = 7 * key.fifths + 9 * key.is_minor
+            key = Key.from_tonic(tonic + self.transposition, key.is_minor)
         grid = expression.make_metric_grid(self.pairing.timeline.bars, tempo_map, key)
         staves = self.pairing.assign_staves(self.performance.notes, tempo_map)
         numbers = np.unique(self.score.notes["staff"]).tolist()
@@ -165,10 +220,17 @@ ALIGNMENT_ENCODERS: dict[str, Callable[[Alignment], bytes]] = {
     ".extra.csv": lambda alignment: encode_table_csv(alignment.extra),
     ".mistakes.csv": lambda alignment: encode_table_csv(alignment.mistakes),
     ".csv": lambda alignment: encode_table_csv(alignment.notes),
-    ".pdf": Alignment._encode_pdf,
+    ".pdf": lambda alignment: encode_pages(alignment.render_pages(), alignment._title),
     ".match": Alignment._encode_match,
     **dict.fromkeys(MIDI_SUFFIXES, Alignment._encode_midi),
 }
+
+
+def encode_pages(pages: list[str], title: str) -> bytes:
+    from pianotrans.notation.printing.musicxml import sanitize_title
+    from pianotrans.notation.printing.pdf import convert_pages_to_pdf
+
+    return convert_pages_to_pdf(pages, sanitize_title(title))
 
 
 def check_markable_score(path: PathLike | None) -> PathLike:
@@ -181,31 +243,62 @@ def check_markable_score(path: PathLike | None) -> PathLike:
     return path
 
 
-def align(performance: PerformanceInput, score: Score | PathLike, **options: Any) -> Alignment:
+def align(
+    performance: PerformanceInput,
+    score: Score | PathLike,
+    *,
+    part: str | None = None,
+    transpose: int | None = None,
+    tracks: TrackSelection = None,
+    **options: Any,
+) -> Alignment:
     """Pair the notes of a performance with those of a MusicXML or MIDI score.
 
     Args:
         performance: Anything that `load` or `transcribe` takes. In a recording, a note too
             soft to be transcribed is still found where the score expects it.
+        part: The name or number of the pianist's part. By default it is detected.
+        transpose: The semitones by which the performance lies above the score. By default it is
+            detected.
+        tracks: The piano's tracks in a MIDI score that has several, or else in the performance.
         options: As for `transcribe`. With notes, only `start` and `end` apply.
     """
     score = score if isinstance(score, Score) else load_score(score)
+    has_tracks = part is None and len({x.track for x in score.parts}) > 1
+    hints = AlignmentHints(
+        part, parse_track_numbers(tracks) if has_tracks else None, _check_transpose(transpose)
+    )
     is_path = isinstance(performance, str | os.PathLike)
-    played = prepare_performance(performance, options)
+    played = prepare_performance(performance, options, None if has_tracks else tracks)
     source = None if has_notes(performance) else played.source_recording
     name = os.fspath(performance) if is_path else played.title or "the performance"  # type: ignore[arg-type]
     if source is None:
         is_accepted = np.ones(len(played.notes), bool)
-        return Alignment(played, score, align_notes(score, played.notes, is_accepted, name))
+        return Alignment(played, align_notes(score, played.notes, is_accepted, name, hints))
     time_range = played.start_sec, played.end_sec
-    notes, pairing = align_candidates(source.analysis, score, *time_range, name)
+    notes, pairing = align_candidates(source.analysis, score, *time_range, name, hints)
     played = replace(played, notes=notes).mark_unedited(played.get_recording_id())
-    return Alignment(played, score, pairing)
+    return Alignment(played, pairing)
 
 
-def prepare_performance(source: PerformanceInput, options: dict[str, Any]) -> Performance:
+def _check_transpose(transpose: int | None) -> int | None:
+    if transpose is None:
+        return None
+    check_range("transpose", transpose, -MAX_TRANSPOSITION, MAX_TRANSPOSITION)
+    if transpose != int(transpose):
+        raise PianotransError(f"transpose must be a whole number of semitones, not {transpose}")
+    return int(transpose)
+
+
+def prepare_performance(
+    source: PerformanceInput, options: dict[str, Any], tracks: TrackSelection
+) -> Performance:
     """Transcribe a recording, or load notes and apply the `start` and `end` of `options`."""
     if not has_notes(source):
+        if tracks is not None:
+            raise PianotransError(
+                "tracks is given, but neither the score nor the recording has MIDI tracks"
+            )
         return transcribe(source, **options)  # type: ignore[arg-type]
     parsed = Options(**{k: v for k, v in options.items() if k not in ("progress", "threads")})
-    return load(source).extract_piano().select(parsed.start, parsed.end)
+    return load(source).extract_piano(tracks).select(parsed.start, parsed.end)

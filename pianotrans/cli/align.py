@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context
+from typer import Context, Option
 
 import pianotrans
 from pianotrans.cli import parameters as shared
@@ -15,6 +15,17 @@ _OUTPUT_HELP = (
     "the mistakes marked), .match, or .mid with a tempo map. Can be repeated. "
     "[default: <stem>.aligned.csv]"
 )
+Part = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The pianist's part, by name or number. [default: detected]"),
+]
+Transpose = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="The semitones by which the take lies above the score. [default: detected]",
+    ),
+]
 
 
 def align(
@@ -26,6 +37,9 @@ def align(
     outputs: Annotated[list[Path], shared.make_output_option(_OUTPUT_HELP)] = [],
     plot: shared.Plot = None,
     report: shared.Report = None,
+    part: Part = None,
+    transpose: Transpose = None,
+    tracks: shared.Tracks = None,
     start: shared.Start = Options.start,
     end: shared.End = None,
     tuning: shared.Tuning = None,
@@ -59,5 +73,5 @@ def align(
             pianotrans.write_report(result, report, progress=progress)
     written = shared.format_written_paths(*outputs, default_output, plot, report)
     print_message(f"{performance}: {result.summary()}{written}")
-    for line in result.summarize_mistakes().splitlines():
+    for line in (result.summarize_tempo(), *result.summarize_mistakes().splitlines()):
         print_message(line)

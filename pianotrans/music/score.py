@@ -48,6 +48,7 @@ class Part(NamedTuple):
 
     name: str
     is_keyboard: bool
+    track: int = 0  # The number of the MIDI track, from 1.
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,14 +2,20 @@
 
 import numpy as np
 
-from pianotrans.alignment.note_alignment import NoteAlignment, align_notes
+from pianotrans.alignment.note_alignment import NoteAlignment
+from pianotrans.alignment.search import AlignmentHints, align_notes
 from pianotrans.music.notes import Notes, crop_notes
 from pianotrans.music.score import Score
 from pianotrans.pipeline.transcription import RecordingAnalysis
 
 
 def align_candidates(
-    analysis: RecordingAnalysis, score: Score, start_sec: float, end_sec: float, name: str
+    analysis: RecordingAnalysis,
+    score: Score,
+    start_sec: float,
+    end_sec: float,
+    name: str,
+    hints: AlignmentHints,
 ) -> tuple[Notes, NoteAlignment]:
     """Return the notes of the accepted and the matched candidates, and their alignment.
 
@@ -19,7 +25,7 @@ def align_candidates(
     proposals, _ = analysis.build_notes(np.ones_like(is_accepted))
     onset_sec = proposals["onset_sec"]
     indices = np.flatnonzero((start_sec <= onset_sec) & (onset_sec < end_sec))
-    alignment = align_notes(score, proposals[indices], is_accepted[indices], name)
+    alignment = align_notes(score, proposals[indices], is_accepted[indices], name, hints)
 
     matches = alignment.matches
     is_accepted[indices[matches[matches >= 0]]] = True

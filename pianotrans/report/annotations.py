@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.alignment.mistake_text import describe_mistake, format_mistake_counts
+from pianotrans.alignment.mistake_text import format_mistake_counts
 from pianotrans.api.alignment import Alignment
 from pianotrans.api.notation import Notation
 from pianotrans.music.notes import Notes
@@ -123,7 +123,7 @@ def annotate_alignment(alignment: Alignment) -> Annotations:
         onset_sec = alignment.performance.notes["onset_sec"][index]
         bar = bars[np.searchsorted(bars["start_sec"][1:], onset_sec)]
         locations[index] = f"{format_location(bar['bar'], bar['pass'])}, part of an ornament"
-    mistakes, _, note_indices = alignment.indexed_mistakes
+    mistakes, _, note_indices, *_ = alignment.indexed_mistakes
     for mistake, index in zip(mistakes, note_indices.tolist(), strict=True):
         if index >= 0:
             locations[index] = _format_mistake_location(mistake)
@@ -154,7 +154,7 @@ def _find_attacks(starts_sec: NDArray, downbeat_onsets_sec: NDArray) -> NDArray:
 
 
 def _list_mistakes(alignment: Alignment) -> list[dict]:
-    mistakes, _, note_indices = alignment.indexed_mistakes
+    mistakes, _, note_indices, *_ = alignment.indexed_mistakes
     notes = alignment.performance.notes
     return [
         {
@@ -166,7 +166,7 @@ def _list_mistakes(alignment: Alignment) -> list[dict]:
             "noteId": index if index >= 0 else None,
             "isConfident": bool(mistake["is_confident"]),
             "location": _format_mistake_location(mistake),
-            "text": typeset_accidentals(describe_mistake(mistake)),
+            "text": typeset_accidentals(str(mistake["description"])),
         }
         for mistake, index in zip(mistakes, note_indices.tolist(), strict=True)
     ]

@@ -7,8 +7,7 @@ import pytest
 from lxml import etree
 
 import pianotrans
-from pianotrans.alignment.marked_score import mark_musicxml
-from pianotrans.alignment.mistake_text import describe_mistake
+from pianotrans.alignment.marked_score import list_marks, mark_musicxml
 from pianotrans.formats.musicxml import read_musicxml_text
 from tests.alignment.takes import get_chords, make_score, make_take
 from tests.synthesis import make_random_bars
@@ -34,14 +33,14 @@ def test_table_has_one_row_for_each_mistake(alignment):
     alignment.save("a.mistakes.csv")
     assert Path("a.mistakes.csv").read_text().splitlines() == [
         "mistake_type,bar,pass,beat,time_sec,score_pitch,performed_pitch,score_note_name,"
-        "performed_note_name,is_confident",
-        "wrong,3,1,2,5.5,66,65,F#4,F4,True",
-        "wrong,3,1,4,6.5,69,70,A4,Bb4,True",
-        "missed,4,1,1,7,59,,B3,,True",
-        "extra,4,1,2,7.5,,90,,F#6,True",
-        "stop,4,1,4,9,,,,,True",
-        "restart,3,2,1,11.5,,,,,True",
-        "wrong,3,2,2,12,66,65,F#4,F4,True",
+        "performed_note_name,is_confident,duration_sec,description",
+        "wrong,3,1,2,5.5,66,65,F#4,F4,True,,F4 for F#4",
+        "wrong,3,1,4,6.5,69,70,A4,Bb4,True,,Bb4 for A4",
+        "missed,4,1,1,7,59,,B3,,True,,B3 not played",
+        "extra,4,1,2,7.5,,90,,F#6,True,,extra F#6",
+        "stop,4,1,4,9,,,,,True,2.5,stop of 2.5 s",
+        "restart,3,2,1,11.5,,,,,True,,restart",
+        "wrong,3,2,2,12,66,65,F#4,F4,True,,F4 for F#4",
     ]
     assert (len(alignment.missed), len(alignment.extra)) == (4, 4)
 
@@ -50,7 +49,7 @@ def test_summary_lists_the_worst_bar_first(alignment):
     assert alignment.summarize_mistakes().splitlines() == [
         "3 wrong notes, 1 missed note, 1 extra note, 1 stop, 1 restart",
         "  bar 3, beat 1: restart; beat 2: F4 for F#4 (2 times); beat 4: Bb4 for A4",
-        "  bar 4, beat 1: B3 not played; beat 2: extra F#6; beat 4: stop",
+        "  bar 4, beat 1: B3 not played; beat 2: extra F#6; beat 4: stop of 2.5 s",
     ]
 
 
@@ -70,9 +69,7 @@ def test_pause_on_a_fermata_is_no_stop():
 
 def test_marked_score_colours_the_written_notes(alignment):
     musicxml = read_musicxml_text("score.musicxml")
-    root = etree.fromstring(
-        mark_musicxml(musicxml, alignment.pairing.timeline, alignment.indexed_mistakes)
-    )
+    root = etree.fromstring(mark_musicxml(musicxml, list_marks(alignment.marked_take, range(7))))
     colored = root.iterfind(".//note[@color]")
     assert [(n.getparent().get("number"), n.findtext("pitch/step")) for n in colored] == [
         ("3", "F"),
@@ -101,7 +98,7 @@ def test_transcribed_mistakes_are_confident_only_where_no_other_note_explains_th
     take = make_take([*played, *get_chords(bars, 3, 4)])
     take.notes["confidence"] = 0.97
     result = pianotrans.align(take, make_score(bars))
-    assert [describe_mistake(row) for row in result.mistakes] == [
+    assert result.mistakes["description"].tolist() == [
         "C4 perhaps too soft to hear",
         "Eb4 for D4",
         "perhaps an extra E5",
