@@ -47,7 +47,7 @@ def load_note_sequence(path: PathLike) -> NoteSequence:
 def complete_sequence(sequence: NoteSequence) -> NoteSequence:
     """Derive the fields that no format stores: `pitch_range` and `is_transcription`."""
     pitches = [*sequence.pitch_range, *sequence.notes["pitch"].tolist()]
-    is_transcription = sequence.tuning_hz is not None or any(sequence.notes["confidence"] < 1)
+    is_transcription = sequence.tuning_hz is not None
     return replace(
         sequence, pitch_range=(min(pitches), max(pitches)), is_transcription=is_transcription
     )

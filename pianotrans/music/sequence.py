@@ -66,6 +66,8 @@ class NoteSequence:
         ends = np.r_[self.notes["onset_sec"] + self.notes["sounding_sec"], self.pedal["up_sec"]]
         if not self.end_sec:
             object.__setattr__(self, "end_sec", float(ends.max(initial=0)))
+        if (self.notes["confidence"] < 1).any():
+            object.__setattr__(self, "is_transcription", True)
 
     def crop(self, start_sec: float, end_sec: float) -> Self:
         """Keep the notes with onsets in [start_sec, end_sec), and clip everything to that range."""
