@@ -89,7 +89,7 @@ def render_progress_pages(
         take, color = takes[take_index], _STATUS_STYLES[status][0]
         first, *others = list_marks(take, take.find_bar_mistakes(key), color)
         if status == "mended":
-            marks.append(first._replace(text=status, colors_note=False))
+            marks.append(first._replace(text=f"{status}: {first.text}", colors_note=False))
             marks += [mark._replace(text="", colors_note=False) for mark in others]
         else:
             prefix = {"still wrong": "still: ", "new": "new: "}.get(status, "")

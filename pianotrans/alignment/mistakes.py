@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pianotrans.alignment.displaced_hands import DisplacedPassage, find_displaced_passages
+from pianotrans.alignment.early_releases import find_early_releases
 from pianotrans.alignment.locations import locate_positions
 from pianotrans.alignment.mistake_confidence import find_confident_mistakes
 from pianotrans.alignment.mistake_text import describe_mistake
@@ -46,7 +47,9 @@ def find_mistakes(
 ) -> Mistakes:
     """If `is_transcribed`, a mistake that the transcription may have caused is not confident."""
     notes, timeline = transpose_notes(notes, -alignment.transposition), alignment.timeline
-    rhythm = find_rhythm_mistakes(alignment, notes, pulse, has_exact_releases=not is_transcribed)
+    rhythm = find_rhythm_mistakes(alignment, pulse)
+    if not is_transcribed:  # A transcribed release is too uncertain.
+        rhythm += find_early_releases(alignment, notes, pulse)
     types, score_indices, note_indices, times_sec, durations_sec = _list_mistakes(
         alignment, notes, timing, rhythm
     )

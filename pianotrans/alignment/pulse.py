@@ -24,6 +24,7 @@ _MAX_WEIGHT_SEC = 0.8  # An interval's cost is bounded by its due length, up to 
 _CHANGE_COST, _MARKED_CHANGE_COST = 5.0, 0.2
 _GRADUAL_MARK_BARS = 4  # The scope of a ritardando that no other mark ends.
 _NEIGHBOR_COUNT = 8  # On each side of an interval, for its local pulse and steadiness.
+_MISREADING_WEIGHT = 3  # Of the distance to double or half length. Less makes rubato seem steady.
 _MIN_INTERVAL_SEC = 0.01
 
 
@@ -85,7 +86,9 @@ def estimate_pulse(alignment: NoteAlignment, notes: Notes, timing: Timing) -> Pu
     is_inlier = ~is_free & (np.abs(residuals) < _OUTLIER_DEVIATION)
     due_sec = lengths * np.exp(log_pulse + _compute_local_medians(residuals, is_inlier))
     # A note that is misread as twice or half its value can still be played steadily.
-    sizes = np.minimum(np.abs(residuals), np.abs(np.abs(residuals) - np.log(2)))
+    sizes = np.minimum(
+        np.abs(residuals), _MISREADING_WEIGHT * np.abs(np.abs(residuals) - np.log(2))
+    )
     unsteadiness = (np.median(sizes[~is_free]) + _compute_local_medians(sizes, ~is_free)) / 2
     return Pulse(positions, chords.times_sec, due_sec, unsteadiness, is_free, is_section_start)
 

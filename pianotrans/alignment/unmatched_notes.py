@@ -8,7 +8,7 @@ from pianotrans.music.notes import Notes
 from pianotrans.music.tempo_map import TempoMap
 
 _ORNAMENT_MARGINS_SEC = (0.3, 0.15)  # Before and after the written duration.
-_SEMITONE_COSTS = {1: 0.0, 2: 0.2, 3: 0.8, 4: 0.9, 5: 1.2, 6: 1.4, 7: 1.4, 12: 1.0}
+_SEMITONE_COSTS = {1: 0.0, 2: 0.2, 3: 0.8, 4: 0.9, 5: 1.2, 6: 1.4, 7: 1.4, 12: 0.5}
 _CHORD_TOLERANCE_SEC = 0.15  # From the other notes of the chord. It has a cost of 1.
 _GRACE_TOLERANCE_SEC = 0.5
 _END_TOLERANCE_SEC = 1.0  # Before the first matched chord, and after the last.

@@ -154,7 +154,7 @@ class Alignment:
 
     @property
     def _title(self) -> str:
-        return ": ".join(filter(None, [self.score.title, self.performance.title]))
+        return ": ".join(filter(None, dict.fromkeys([self.score.title, self.performance.title])))
 
     def _format_hints(self) -> str:
         text = f"; part: {self.part}" if self.part else ""
