@@ -14,6 +14,7 @@ from benchmarks.tables import average_rows, print_table
 from pianotrans import Alignment, PianotransError
 
 TARGETS = {"downbeat F": 98.5}
+MAX_JUMP_COUNT = 5
 
 
 def compute_downbeat_f(alignment: Alignment, beats_path: Path) -> float:
@@ -33,10 +34,13 @@ def main(data_directory: Path) -> None:
         types = alignment.mistakes["mistake_type"]
         table[path.stem] = {
             "downbeat F": compute_downbeat_f(alignment, path.with_suffix(".beats.txt")),
+            "unmarked jumps": len(alignment.pairing.timeline.jumps),
             "restarts": float(np.sum(types == "restart")),
             "stops": float(np.sum(types == "stop")),
         }
     print_table(table | {"mean": average_rows(list(table.values())), "target": TARGETS})
+    jump_count = sum(row.get("unmarked jumps", 0) for row in table.values())
+    print(f"\nUnmarked jumps: {jump_count:.0f}, target at most {MAX_JUMP_COUNT}")
 
 
 if __name__ == "__main__":

@@ -71,10 +71,10 @@ def measure_takes(items: list[AnnotatedPerformance], scenario: str, seed: int) -
         }
 
 
-def count_named_notes(
-    mistakes: NDArray[np.void], planted: list[tuple[float, int, int]]
+def count_detected_errors(
+    mistakes: NDArray[np.void], injected: list[tuple[float, int, int]]
 ) -> tuple[int, int, int]:
-    """Return the numbers of wrong notes that are named rightly, planted, and named."""
+    """Return the numbers of wrong notes that are correctly detected, injected, and reported."""
     wrong = mistakes[mistakes["mistake_type"] == "wrong"]
     correct_count = sum(
         np.any(
@@ -82,9 +82,9 @@ def count_named_notes(
             & (wrong["score_pitch"] == score_pitch)
             & (wrong["performed_pitch"] == performed_pitch)
         )
-        for onset_sec, score_pitch, performed_pitch in planted
+        for onset_sec, score_pitch, performed_pitch in injected
     )
-    return int(correct_count), len(planted), len(wrong)
+    return int(correct_count), len(injected), len(wrong)
 
 
 def measure_wrong_notes(
@@ -94,9 +94,9 @@ def measure_wrong_notes(
     counts = defaultdict(list)
     for index, item in enumerate(items):
         rng = np.random.default_rng(seed + index)
-        take, planted = inject_pitch_errors(item, rng, _WRONG_NOTE_TAKE_SEC)
+        take, injected = inject_pitch_errors(item, rng, _WRONG_NOTE_TAKE_SEC)
         counts["MIDI"].append(
-            count_named_notes(pianotrans.align(take, item.score).mistakes, planted)
+            count_detected_errors(pianotrans.align(take, item.score).mistakes, injected)
         )
         if audio and index % 2 == 0:
             piano = ("upright_kw", "fluid_r3")[index // 2 % 2]
@@ -106,14 +106,14 @@ def measure_wrong_notes(
                     data_directory, path, piano, "ranch_house_open_living_room"
                 )
             mistakes = pianotrans.align(samples, item.score, sample_rate=SAMPLE_RATE).mistakes
-            counts["audio"].append(count_named_notes(mistakes, planted))
+            counts["audio"].append(count_detected_errors(mistakes, injected))
             confident = mistakes[mistakes["is_confident"]]
-            counts["audio, confident only"].append(count_named_notes(confident, planted))
+            counts["audio, confident only"].append(count_detected_errors(confident, injected))
     table = {}
     for name, rows in counts.items():
         totals = np.sum(rows, axis=0).tolist()
         scores = compute_metric_scores(*totals)._asdict()
-        table[name] = {"planted": totals[1]} | {key: 100 * x for key, x in scores.items()}
+        table[name] = {"injected": totals[1]} | {key: 100 * x for key, x in scores.items()}
     return table
 
 

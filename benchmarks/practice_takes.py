@@ -81,7 +81,7 @@ def inject_pitch_errors(
     item: AnnotatedPerformance, rng: np.random.Generator, end_sec: float
 ) -> tuple[Performance, list[tuple[float, int, int]]]:
     """Transpose random notes. Also return each one's onset, score pitch and performed pitch."""
-    notes, planted = item.performance.notes.copy(), []
+    notes, injected = item.performance.notes.copy(), []
     is_selected = (rng.random(len(notes)) < _WRONG_NOTE_SHARE) & (item.rows >= 0)
     for index in np.flatnonzero(is_selected & (notes["onset_sec"] < end_sec - 1)):
         onset_sec, pitch = notes[["onset_sec", "pitch"]][index].item()
@@ -91,5 +91,5 @@ def inject_pitch_errors(
         )
         if wrong_pitch not in notes["pitch"][is_down]:
             notes["pitch"][index] = wrong_pitch
-            planted.append((onset_sec, pitch, wrong_pitch))
-    return replace(item.performance, notes=notes).select(0, end_sec), planted
+            injected.append((onset_sec, pitch, wrong_pitch))
+    return replace(item.performance, notes=notes).select(0, end_sec), injected

@@ -33,6 +33,7 @@ _MIN_ENTRY_SHARE = 0.8  # Of the limit: the step from the interval before, if it
 # A run must gain or lose this many beats, clipped to this range of seconds.
 _MIN_ERROR_BEATS, _ERROR_RANGE_SEC = 0.4, (0.25, 0.6)
 _MIN_DISPLACEMENT_SEC = 0.1  # Of a chord that is early or late.
+_JITTER_FACTOR = 4.5  # Its error is also at least this multiple of the player's median one.
 _MAX_COMPENSATION_SHARE = 0.4  # Of such a chord's error, that the next interval leaves.
 _DOT_SHARE_RANGE = (0.2, 0.45)  # Of a dotted note's length, that is lost with its dot.
 _RATIO_TOLERANCE = 0.2  # The log ratio within which two speeds are the same.
@@ -64,6 +65,7 @@ class _IntervalJudge:
             pulse.played_sec,
         )
         self._errors_sec = self._played_sec - pulse.due_sec
+        self._median_due_sec = np.median(pulse.due_sec)
         self._deviations = np.log(self._played_sec / pulse.due_sec)
         minimums = np.where(self._deviations > 0, _MIN_LENGTHENING, _MIN_SHORTENING)
         self._limits = np.maximum(minimums, _INTERVAL_FACTOR * pulse.unsteadiness)
@@ -150,6 +152,10 @@ class _IntervalJudge:
                 return self._make_mistake(
                     before, index, index + 2, f"the dot of the {name} was ignored", "dot ignored"
                 )
+        # A player's error in seconds is no smaller on a short note, whose ratio overstates it.
+        jitter_sec = self._pulse.unsteadiness[index] * self._median_due_sec
+        if np.abs(errors_sec).mean() < _JITTER_FACTOR * jitter_sec:
+            return None
         direction, beats = "early" if shift < 0 else "late", abs(shift) / self._beat_quarters[index]
         amount = format_beats(beats) if beats > MIN_COUNTED_BEATS else "a little"
         name = name_note_value(self._notes["duration"][moved]) or "note"
@@ -174,8 +180,8 @@ class _IntervalJudge:
             return self._describe_interval(first)
         written, played = (name_note_value(x * self._lengths[first]) for x in (1, factor))
         if not is_misread:
-            label = "too slow" if deviation > 0 else "too fast"
-            text = f"{'slowed' if deviation > 0 else 'rushed'} to {np.exp(-deviation):.0%} of the tempo"
+            label, verb = ("too slow", "slowed") if deviation > 0 else ("too fast", "rushed")
+            text = f"{verb} to {np.exp(-deviation):.0%} of the tempo"
         elif (
             written and played and len(run) > 1 and np.ptp(self._lengths[run]) < POSITION_TOLERANCE
         ):

@@ -19,7 +19,7 @@ SCORE_NOTE_DTYPE = np.dtype(
         ("voice", "i2"),
         ("step", "U1"),  # With `alter`, how the pitch is spelled.
         ("alter", "i2"),
-        ("is_optional", "?"),  # Matched if played, but never missed: a cue note or a doubtful tie.
+        ("is_optional", "?"),  # Matched if played, but never missed: a cue note or a one-ended tie.
         ("part", "i2"),  # The index in `Score.parts`.
     ]
 )

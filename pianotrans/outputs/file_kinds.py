@@ -36,7 +36,7 @@ class FileKind(Enum):
     ALIGNMENT_TABLE = "an alignment table", ".csv", _make_header_pattern("score_id", "status")
     BAR_TABLE = (
         "a table of bars, beats, chords or mistakes",
-        ".bars.csv .beats.csv .chords.csv .mistakes.csv",
+        ".bars.csv .beats.csv .chords.csv .mistakes.csv .progress.csv",
         _make_header_pattern("bar", "time_sec|start_sec|mistake_type"),
     )
     NOTE_TABLE = (
@@ -44,6 +44,7 @@ class FileKind(Enum):
         ".csv .extra.csv .txt",
         _make_header_pattern(r"onset(_sec|time)?\b[^\t,;|\r\n]*", "(midi)?pitch"),
     )
+    COUNT_TABLE = "a table of counts", ".counts.csv", _make_header_pattern("performance", "wrong")
     COMPARISON_TABLE = (
         "a comparison table",
         ".csv",

@@ -1,4 +1,5 @@
 import csv
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -106,3 +107,28 @@ def test_transcribed_mistakes_are_confident_only_where_no_other_note_explains_th
         "extra Bb5",
     ]
     assert result.mistakes["is_confident"].tolist() == [False, True, False, True, True]
+
+
+def test_played_key_is_spelled_in_the_local_key():
+    key = "<attributes><key><fifths>{}</fifths></key></attributes>"
+    bar = [[60], [64], [69], [72]]
+    score = make_score([[key.format(-3), *bar], *BARS[:2], [key.format(5), *bar], BARS[-1]])
+    faulty_bar = [[60], [64], [70], [72]]
+    take = make_take([*faulty_bar, *get_chords(BARS, 1, 2), *faulty_bar, *BARS[-1]])
+    assert pianotrans.align(take, score).mistakes["description"].tolist() == [
+        "Bb4 for A4",
+        "A#4 for A4",
+    ]
+
+
+def test_pdf_of_a_score_with_an_entity_repeated_ids_and_a_huge_repeat_count(alignment):
+    words = "<direction><direction-type><words>poco&nbsp;f</words></direction-type></direction>"
+    repeat = '<barline><repeat direction="backward" times="100000"/></barline>'
+    text = re.sub(r'id="x\d+"', 'id="x"', Path("score.musicxml").read_text())
+    Path("odd.musicxml").write_text(text.replace("</measure>", f"{words}{repeat}</measure>", 1))
+    result = pianotrans.align(alignment.performance, "odd.musicxml")
+    (page,) = result.render_pages()
+    measures = etree.fromstring(page).iterfind(".//{*}g[@class='measure']")
+    texts = ["".join(measure.itertext()) for measure in measures]
+    assert "poco\N{NO-BREAK SPACE}f" in texts[0]
+    assert ["F4 for F#4" in text for text in texts] == [x == 3 for x in range(1, 8)]

@@ -1,9 +1,12 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import pianotrans
 from tests.alignment.takes import get_chords, make_score, make_take
-from tests.synthesis import make_random_bars
+from tests.synthesis import make_musicxml, make_random_bars
 
 BARS = make_random_bars(12)
 RIGHT_HAND = [
@@ -100,3 +103,28 @@ def test_chord_that_the_end_of_the_take_cuts_is_not_missed():
 def test_long_take_with_no_match_is_another_piece():
     with pytest.raises(pianotrans.PianotransError, match="does not fit the score"):
         pianotrans.align(make_take([[100]] * 20), make_score(BARS))
+
+
+def test_take_starts_in_bar_1_although_the_reprise_has_fewer_misprints():
+    opening, middle = make_random_bars(70), make_random_bars(12, seed=1)
+    misprinted = [
+        [[pitch + (index % 4 == 3) for pitch in bar[0]], *bar[1:]]
+        for index, bar in enumerate(opening)
+    ]
+    take = make_take(get_chords([*opening, *middle], 1, 82))
+    result = pianotrans.align(take, make_score([*misprinted, *middle, *opening]))
+    assert result.bars["bar"].tolist() == list(range(1, 83))
+
+
+def test_repeat_of_a_second_movement_starts_with_it():
+    repeat = '<barline location="right"><repeat direction="backward"/></barline>'
+    text = make_musicxml([*BARS[:7], [*BARS[7], repeat], *BARS[8:]])
+    text = re.sub(r'number="(\d+)"', lambda x: f'number="{int(x[1]) - 4 * (int(x[1]) > 4)}"', text)
+    Path("movements.musicxml").write_text(text)
+    second_movement = [*get_chords(BARS, 5, 8), *get_chords(BARS, 5, 12)]
+    second_movement[-1] = [*second_movement[-1], 100]
+    take = make_take(get_chords(BARS, 1, 4), second_movement, pause_sec=6)
+    assert pianotrans.align(take, "movements.musicxml").summarize_mistakes().splitlines() == [
+        "1 extra note",
+        "  movement 2, bar 8, beat 4: extra E7",
+    ]

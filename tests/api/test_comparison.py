@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import pianotrans
-from pianotrans.music.notes import make_pedal
+from pianotrans.music.notes import make_notes, make_pedal
 from tests.alignment.takes import get_chords, make_score, make_take
 from tests.synthesis import SAMPLES, make_random_bars
 
@@ -78,3 +78,16 @@ def test_notebook_shows_an_evaluation_and_a_decomposition(wav):
     for result in results:
         assert "array" not in repr(result)
         assert "data:image/png" in result._repr_html_()
+
+
+def test_without_a_score_a_trill_fits_itself():
+    onsets_sec = np.r_[np.arange(64) / 16, np.arange(8) / 2]
+    ends_sec = onsets_sec + np.r_[[0.05] * 64, [0.45] * 8]
+    trill = pianotrans.Performance(make_notes(onsets_sec, ends_sec, [72, 74] * 32 + [48] * 8))
+    table = pianotrans.compare([trill, trill], None).table
+    assert table[["missed", "extra"]].tolist() == [(0, 0)] * 2
+
+
+def test_save_takes_its_path_as_a_keyword():
+    pianotrans.compare(make_take(get_chords(BARS, 1, 3)), make_score(BARS)).save(path="c.csv")
+    assert Path("c.csv").read_text().startswith("performance,duration_sec,")

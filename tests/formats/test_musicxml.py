@@ -338,3 +338,84 @@ def test_compressed_utf16_score_is_found_through_its_container():
 def test_invalid_value_error_names_file_and_measure(name, duration, divisions):
     with pytest.raises(PianotransError, match=r"^score\.musicxml: .* in measure 1$"):
         load_measures(make_note(name, duration), divisions=divisions)
+
+
+def make_measure_repeat(kind, length=1, attributes=""):
+    sign = f'<measure-repeat type="{kind}">{length}</measure-repeat>'
+    return f"<attributes><measure-style{attributes}>{sign}</measure-style></attributes>"
+
+
+def test_bar_repeat_sign_on_one_staff_stands_for_the_notes_before():
+    def make_measure(upper_name, lower_name):
+        lower = make_note("", 1, "<staff>2</staff>") + make_note(lower_name, 3, "<staff>2</staff>")
+        return make_note(upper_name, 4) + make_backup(4) + lower
+
+    start, stop = (make_measure_repeat(x, attributes=' number="2"') for x in ("start", "stop"))
+    score = load_measures(
+        make_measure("C5", "C3"),
+        start + make_measure("D5", ""),
+        make_measure("", ""),
+        stop + make_measure("F5", ""),
+    )
+    assert get_strikes(score) == [
+        *((0, 4, 72), (1, 3, 48), (4, 4, 74), (5, 3, 48), (9, 3, 48), (12, 4, 77))
+    ]
+    assert len(set(score.notes["id"])) == 6
+
+
+def test_two_bar_repeat_sign_over_empty_and_written_measures():
+    score = load_measures(
+        WHOLE, make_note("D4", 4), make_measure_repeat("start", 2), "", make_note("E4", 4)
+    )
+    assert score.notes["pitch"].tolist() == [60, 62, 60, 62, 64]
+
+
+@pytest.mark.parametrize(
+    ("first_length", "number", "expected"), [(4, 0, [1, 2, 3]), (1, "X", [0, 1, 2])]
+)
+def test_measures_that_share_one_number_are_counted(first_length, number, expected):
+    score = load_measures(make_note("C4", first_length), WHOLE, WHOLE, numbers=[number] * 3)
+    assert score.bars["bar"].tolist() == expected
+
+
+def test_repeat_and_da_capo_may_start_after_a_final_barline():
+    final = '<barline location="right"><bar-style>light-heavy</bar-style></barline>'
+    da_capo = make_direction("<words>D.C.</words>")
+    score = load_measures(WHOLE + final, WHOLE + BACKWARD, WHOLE + da_capo)
+    assert score.jumps == [(8, 0), (8, 4), (12, 0), (12, 4)]
+
+
+def test_timewise_score_is_read():
+    measures = "".join(
+        f'<measure number="{number}"><part id="A">{make_note(upper, 4)}</part>'
+        f'<part id="B">{make_note(lower, 4)}</part></measure>'
+        for number, upper, lower in [(7, "C5", "C3"), (8, "D5", "D3")]
+    )
+    Path("score.xml").write_text(f"<score-timewise><part-list/>{measures}</score-timewise>")
+    score = pianotrans.load_score("score.xml")
+    assert get_strikes(score) == [(0, 4, 48), (0, 4, 72), (4, 4, 50), (4, 4, 74)]
+    assert score.bars["bar"].tolist() == [7, 8]
+
+
+@pytest.mark.parametrize(
+    ("element", "count", "limit"),
+    [
+        ("<measure/>", 6_000_000, "4,000,000 XML tags"),
+        ("<measure/>", 100_001, "100,000 measures"),
+        (f"<measure>{'<note/>' * 10_001}</measure>", 1, "10,000 elements in one measure"),
+        ('<measure><barline><ending type="start"/></barline></measure>', 200, "10,000 repeats"),
+    ],
+    ids=["tags", "measures", "one measure", "jumps"],
+)
+def test_score_over_a_limit_is_refused(element, count, limit):
+    with zipfile.ZipFile("score.mxl", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        text = make_document([WHOLE]).replace("</part>", f"{element * count}</part>")
+        archive.writestr("score.xml", text)
+    with pytest.raises(PianotransError, match=f"exceeds the limit of {limit}"):
+        pianotrans.load_score("score.mxl")
+
+
+def test_score_that_is_too_long_to_engrave_is_refused():
+    load_measures(WHOLE, *[""] * 5_000)
+    with pytest.raises(PianotransError, match="limit of 5,000 measures for engraving"):
+        read_musicxml_text("score.musicxml")

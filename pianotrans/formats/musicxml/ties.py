@@ -46,7 +46,7 @@ def _find_strikes(
     tie_ends = {round(note.end, _ONSET_DECIMALS) for note in notes if _starts_tie(note)}
     predecessors: dict[WrittenNote, WrittenNote] = {}
     open_notes: list[WrittenNote] = []  # Each starts a tie that has not stopped yet.
-    strikes, doubtful_notes = [], []
+    strikes, ambiguous_notes = [], []
     for (onset, _), group in groupby(notes, _get_order):
         unison = list(group)
         open_notes = [x for x in open_notes if x.measure_index >= unison[0].measure_index - 1]
@@ -61,14 +61,14 @@ def _find_strikes(
             if not _stops_tie(note):
                 # A tie that only starts may be a tie to this note, or a sign to let the note ring.
                 if (tied_sources or adjacent_open_notes) and not has_stop:
-                    doubtful_notes.append(note)
+                    ambiguous_notes.append(note)
                 strikes.append(note)
             elif not adjacent_open_notes and any(source < onset for source in tied_sources):
                 continue  # The tie leads into a later ending or a coda.
             elif open_notes:  # In a broken chord, a tie starts some notes before its stop.
                 predecessors[note] = _select_predecessor(note, adjacent_open_notes or open_notes)
             else:
-                doubtful_notes.append(note)  # It is tied after a repeat, or the tie is an error.
+                ambiguous_notes.append(note)  # It is tied after a repeat, or the tie is an error.
                 strikes.append(note)
         closed_notes = {predecessors.get(note) for note in unison}
         open_notes = [x for x in open_notes if x not in closed_notes]
@@ -77,7 +77,7 @@ def _find_strikes(
     for note, predecessor in reversed(predecessors.items()):
         predecessor.end = max(predecessor.end, note.end)
         predecessor.is_optional &= note.is_optional or not note.is_visible
-    for note in doubtful_notes:
+    for note in ambiguous_notes:
         note.is_optional = True
     return strikes
 
