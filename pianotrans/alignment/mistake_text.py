@@ -5,6 +5,9 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
+from pianotrans.alignment.note_alignment import NoteAlignment
+from pianotrans.alignment.parts import name_selected_parts
+
 MISTAKE_NOUNS = {
     "wrong": "wrong note",
     "missed": "missed note",
@@ -48,6 +51,16 @@ def format_count(count: int, noun: str) -> str:
 def format_interval(semitones: int) -> str:
     """Return the size of an interval, such as `an octave` or `5 semitones`."""
     return _INTERVAL_NAMES.get(abs(semitones), f"{abs(semitones)} semitones")
+
+
+def format_part_and_shift(alignment: NoteAlignment) -> str:
+    """Return a suffix such as `; part: Piano; played a tone lower than written`, or ""."""
+    part, semitones = name_selected_parts(alignment.score), alignment.transposition
+    text = f"; part: {part}" if part else ""
+    if semitones:
+        direction = "higher" if semitones > 0 else "lower"
+        text += f"; played {format_interval(semitones)} {direction} than written"
+    return text
 
 
 def count_mistakes(mistakes: NDArray[np.void]) -> dict[str, int]:

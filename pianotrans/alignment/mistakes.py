@@ -77,8 +77,13 @@ def find_mistakes(
         "is_confident": np.ones(len(types), bool),
         "duration_sec": durations_sec.round(3),
     }
-    if is_transcribed:
-        columns["is_confident"] = find_confident_mistakes(make_table(columns), note_indices, notes)
+    passages = find_displaced_passages(alignment, notes)
+    if is_transcribed:  # A run of notes with one shift is no error of the transcription.
+        displaced = [index for passage in passages for index in passage.score_indices]
+        is_confident = find_confident_mistakes(make_table(columns), note_indices, notes)
+        columns["is_confident"] = is_confident | (types == "wrong") & np.isin(
+            score_indices, displaced
+        )
     texts, remaining = [], iter(rhythm)
     for row in make_table(columns):
         if row["mistake_type"] == "rhythm":
@@ -88,7 +93,7 @@ def find_mistakes(
             texts.append(describe_mistake(row))
     table = make_table(columns | {"description": np.array([text for text, _ in texts], str)})
     order = np.argsort(times_sec, kind="stable")
-    labels, passages = [texts[row][1] for row in order], find_displaced_passages(alignment, notes)
+    labels = [texts[row][1] for row in order]
     return Mistakes(table[order], score_indices[order], note_indices[order], labels, passages)
 
 

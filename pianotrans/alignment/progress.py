@@ -8,7 +8,11 @@ from numpy.typing import NDArray
 
 from pianotrans.alignment.bar_reports import BarKey, BarReport, describe_bar
 from pianotrans.alignment.locations import format_bar_range
-from pianotrans.alignment.mistake_text import format_count, format_mistake_counts
+from pianotrans.alignment.mistake_text import (
+    format_count,
+    format_mistake_counts,
+    format_part_and_shift,
+)
 from pianotrans.alignment.mistakes import Mistakes
 from pianotrans.alignment.note_alignment import NoteAlignment
 from pianotrans.music.tables import make_table
@@ -92,6 +96,7 @@ def summarize_progress(takes: dict[str, MarkedTake], progress: dict[BarKey, BarP
     """Return each take's counts, then the count of mistakes by bar and take, unmended first."""
     lines = [
         f"Take {number}, {name}: {format_mistake_counts(take.mistakes.table)}"
+        + format_part_and_shift(take.alignment)
         for number, (name, take) in enumerate(takes.items(), 1)
     ]
     lines.append(format_status_counts(progress))

@@ -44,7 +44,7 @@ def summarize_tempo(alignment: NoteAlignment, pulse: Pulse, mistakes: NDArray[np
     def format_bars(run: NDArray) -> str:
         return format_bar_range(alignment.score, bars[run][["movement", "bar"]].tolist())
 
-    tempos, previous_bpm = [], np.inf
+    tempos, previous_bpm = list[str](), np.inf
     for section in [x for x in sections if len(x) >= _MIN_SECTION_BARS] or [max(sections, key=len)]:
         bpm = np.median(bpms[section])
         if abs(np.log(previous_bpm / bpm)) > _MIN_SECTION_CHANGE:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pianotrans.alignment.bar_reports import make_worst_bar_table, report_bars, summarize_mistakes
 from pianotrans.alignment.locations import count_passes
-from pianotrans.alignment.mistake_text import format_interval, format_mistake_counts
+from pianotrans.alignment.mistake_text import format_mistake_counts, format_part_and_shift
 from pianotrans.alignment.mistakes import Mistakes, find_mistakes
 from pianotrans.alignment.note_alignment import NoteAlignment
 from pianotrans.alignment.parts import name_selected_parts
@@ -135,7 +135,7 @@ class Alignment:
 
         musicxml = read_musicxml_text(check_markable_score(self.score.path))
         captions = [
-            format_mistake_counts(self.mistakes) + self._format_hints(),
+            format_mistake_counts(self.mistakes) + format_part_and_shift(self.pairing),
             self.summarize_tempo(),
         ]
         return list(render_mistake_pages(musicxml, self.marked_take, self._title, captions))
@@ -156,13 +156,6 @@ class Alignment:
     def _title(self) -> str:
         return ": ".join(filter(None, dict.fromkeys([self.score.title, self.performance.title])))
 
-    def _format_hints(self) -> str:
-        text = f"; part: {self.part}" if self.part else ""
-        if self.transposition:
-            direction = "higher" if self.transposition > 0 else "lower"
-            text += f"; played {format_interval(self.transposition)} {direction} than written"
-        return text
-
     def save(self, *paths: PathLike) -> None:
         """Write .csv, .bars.csv, .beats.csv, .extra.csv, .mistakes.csv, .pdf, .match or .mid."""
         self.performance.validate()
@@ -178,7 +171,7 @@ class Alignment:
     def summary(self) -> str:
         played = np.count_nonzero(self.pairing.matches >= 0)
         counts = f"{played} notes matched, {len(self.missed)} missed, {len(self.extra)} extra"
-        return f"{counts}, in {len(self.bars)} bars{self._format_hints()}"
+        return f"{counts}, in {len(self.bars)} bars{format_part_and_shift(self.pairing)}"
 
     def __repr__(self) -> str:
         return f"<Alignment {self.performance.title!r}: {self.summary()}>"

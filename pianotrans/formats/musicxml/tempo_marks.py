@@ -10,14 +10,14 @@ from pianotrans.formats.musicxml.measures import PartMeasure
 from pianotrans.music.score import TEMPO_MARK_DTYPE
 
 _GRADUAL_PATTERN = re.compile(
-    r"(?i)\b(rit(\b|ar|en)|rall|accel|string|allarg|slarg|calando|smorz|morendo|perdend|stretto"
-    r"|sost|ten(\b|uto)|rubato|ad lib|a piacere|cadenza|recit|senza (tempo|misura)|free|slowing"
+    r"(?i)\b(rit(\b|ar|en)|rall|accel|string(\b|en)|allarg|slarg|calando|smorz|morendo|perdend|stretto"
+    r"|ten(\b|uto)|rubato|ad lib|a piacere|cadenza|recit|senza (tempo|misura)|free|slowing"
     r"|c[eé]dez|retenu|ralenti|serrez|pressez|zögernd|zurückhalt)"
 )
 _SUDDEN_PATTERN = re.compile(
     r"(?i)\b(tempo|mosso|moto|mou?vt|mouvement|movimento|grave|larg[oah]|lent[oe]?\b|adagi|andant"
     r"|moderato|allegr|viv[ao]|prest|anim[aeé]|agitato|maestoso|tranquill|slow|fast|quick|langsam"
-    r"|schnell|rasch|lebhaft|vite|vif|trio)"
+    r"|schnell|rasch|sost|lebhaft|vite|vif|trio)"
 )
 
 
