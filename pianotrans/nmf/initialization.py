@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from pianotrans.nmf.validation import normalize_scale, validate_matrix
@@ -36,18 +35,18 @@ def spa(V: ArrayLike, rank: int) -> NDArray[np.intp]:
     return np.array(indices)
 
 
-def _initialize_random(V: NDArray, rank: int, rng: Generator) -> FactorPair:
+def _initialize_random(V: NDArray, rank: int, rng: "np.random.Generator") -> FactorPair:
     scale = np.sqrt(V.mean() / rank)
     W, H = (scale * np.abs(rng.standard_normal(shape)) for shape in _get_factor_shapes(V, rank))
     return W, H
 
 
-def _initialize_uniform(V: NDArray, rank: int, rng: Generator) -> FactorPair:
+def _initialize_uniform(V: NDArray, rank: int, rng: "np.random.Generator") -> FactorPair:
     W, H = (rng.uniform(1, 2, shape) for shape in _get_factor_shapes(V, rank))
     return W, H
 
 
-def _initialize_svd(V: NDArray, rank: int, _rng: Generator) -> FactorPair:
+def _initialize_svd(V: NDArray, rank: int, _rng: "np.random.Generator") -> FactorPair:
     check_count(rank, "rank with init='svd'", min(V.shape))
     left, singular_values, right = np.linalg.svd(V, full_matrices=False)
     roots = np.sqrt(singular_values[:rank])
@@ -56,7 +55,7 @@ def _initialize_svd(V: NDArray, rank: int, _rng: Generator) -> FactorPair:
     )
 
 
-def _initialize_spa(V: NDArray, rank: int, _rng: Generator) -> FactorPair:
+def _initialize_spa(V: NDArray, rank: int, _rng: "np.random.Generator") -> FactorPair:
     W = V[:, spa(V, rank)]
     return _apply_floor(W), _apply_floor(np.maximum(np.linalg.pinv(W) @ V, 0))
 
@@ -69,7 +68,7 @@ def _apply_floor(factor: NDArray) -> NDArray:
     return np.maximum(factor, _RELATIVE_FLOOR * factor.mean())
 
 
-INITIALIZERS: dict[str, Callable[[NDArray, int, Generator], FactorPair]] = {
+INITIALIZERS: dict[str, Callable[[NDArray, int, "np.random.Generator"], FactorPair]] = {
     "random": _initialize_random,
     "uniform": _initialize_uniform,
     "svd": _initialize_svd,

@@ -97,7 +97,10 @@ def test_decompose_prints_pitches_and_saves_factors(wav):
     ("arguments", "slow_modules"),
     [
         (["--help"], {"numpy"}),
-        (["transcribe", "tune.wav"], {"numba", "librosa", "scipy", "matplotlib", "torch"}),
+        (
+            ["transcribe", "tune.wav"],
+            {"numba", "librosa", "scipy", "matplotlib", "torch", "numpy.random"},
+        ),
         (["transcribe", "tune.wav", "--decoder", "threshold"], {"numba", "scipy", "onnxruntime"}),
     ],
 )
