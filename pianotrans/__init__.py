@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from pianotrans.api.transcription import transcribe as transcribe
     from pianotrans.batch import run_batch as run_batch
     from pianotrans.formats.score import load_score as load_score
+    from pianotrans.live.transcriber import LiveTranscriber as LiveTranscriber
     from pianotrans.report import write_report as write_report
     from pianotrans.templates.matching import (
         match_pitches as match_pitches,
@@ -46,6 +47,7 @@ _NAMES_BY_MODULE = {
     "api.transcription": ("transcribe",),
     "batch": ("run_batch",),
     "formats.score": ("load_score",),
+    "live.transcriber": ("LiveTranscriber",),
     "report": ("write_report",),
     "templates.matching": ("match_pitches", "permute_spectra"),
     "templates.piano": ("Piano", "load_piano"),

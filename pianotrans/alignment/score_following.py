@@ -71,6 +71,15 @@ class ScorePath(NamedTuple):
     hand_changes: NDArray
 
 
+class NoteStep(NamedTuple):
+    """The transition costs that follow from the interval before one performed note."""
+
+    stay_cost: int
+    move_cost: int
+    jump_factor: float
+    is_new_chord: bool
+
+
 class _StatePath(NamedTuple):
     """Each performed note's state and index in `segments`, and the total cost."""
 
@@ -91,7 +100,7 @@ def find_score_path(score: Score, notes: Notes) -> ScorePath:
             f"{score.title}: {len(states.onset)} chords times {len(notes)} performed notes exceed "
             f"the limit of {MAX_CELLS:,}; align one movement at a time"
         )
-    pauses = _estimate_pauses(notes["onset_sec"])
+    pauses = estimate_pauses(notes["onset_sec"])
     path = _decode_path(states, notes, pauses, score.bars, _LATE_START_COST)
     if path.jump_count and path.segments["start"][0] > score.bars["end"][0]:
         # A take that seems to start in a reprise needs a jump that a start in bar 1 does not.
@@ -117,7 +126,7 @@ def _make_anchors(positions: NDArray, notes: Notes, mask: NDArray) -> NDArray:
     return np.column_stack([positions[indices], notes["onset_sec"][indices]])
 
 
-def _estimate_pauses(onsets_sec: NDArray) -> NDArray[np.float64]:
+def estimate_pauses(onsets_sec: NDArray) -> NDArray[np.float64]:
     """Return, from 0 to 1, how much the interval before each note is like a pause."""
     intervals_sec, pauses = np.diff(onsets_sec, prepend=onsets_sec[0]), np.zeros(len(onsets_sec))
     is_new_chord = intervals_sec > _CHORD_SPREAD_SEC
@@ -131,6 +140,17 @@ def _estimate_pauses(onsets_sec: NDArray) -> NDArray[np.float64]:
     return pauses
 
 
+def compute_note_steps(onsets_sec: NDArray, pauses: NDArray) -> list[NoteStep]:
+    intervals_sec = np.diff(onsets_sec, prepend=-1)
+    columns = (
+        _quantize_costs(np.interp(intervals_sec, [0.035, 0.2], [0, 6])),
+        _quantize_costs(np.interp(intervals_sec, [0.02, 0.06], [5, 0])),
+        np.interp(pauses, [0, 1], [_NO_PAUSE_FACTOR, 1]),
+        intervals_sec > _CHORD_SPREAD_SEC,
+    )
+    return list(map(NoteStep, *(column.tolist() for column in columns)))
+
+
 def _quantize_costs(costs: NDArray) -> NDArray[np.int32]:
     return (costs * _COST_UNIT).astype(np.int32) & ~_TRANSITION_MASK
 
@@ -139,20 +159,15 @@ def _decode_path(
     states: ChordStates, notes: Notes, pauses: NDArray, bars: NDArray, late_start_cost: int
 ) -> _StatePath:
     """Return the minimum-cost path, by the Viterbi algorithm."""
-    sources_by_target: dict[int, list[int]] = defaultdict(list)
-    marked_jumps = []
-    for source, target in states.marked_jumps:
-        transition = _FIRST_MARKED_JUMP + len(sources_by_target[target])
-        if transition <= _TRANSITION_MASK:
-            sources_by_target[target].append(source)
-            marked_jumps.append((source, target, _MARKED_JUMP_COST * _COST_UNIT + transition))
-    jump_table = np.array(marked_jumps, np.int32).reshape(-1, 3).T
-    table, best_states, costs = _fill_transition_table(
-        states, notes, pauses, jump_table, late_start_cost
-    )
+    forward = ForwardPass(states, late_start_cost)
+    table, best_states = np.empty((len(notes), len(states.chain)), np.uint8), []
+    steps = compute_note_steps(notes["onset_sec"], pauses)
+    for index, (pitch, step) in enumerate(zip(notes["pitch"].tolist(), steps, strict=True)):
+        table[index] = forward.observe_note(pitch, step)
+        best_states.append(forward.best_state)
 
     is_last_chord = states.next_onset == states.next_onset.max()
-    costs += _EARLY_END_COST * ~is_last_chord
+    costs = forward.get_costs() + _EARLY_END_COST * ~is_last_chord
     state = int(costs.argmin())
     path, transitions = np.empty(len(notes), int), np.empty(len(notes), int)
     for index in reversed(range(len(notes))):
@@ -163,68 +178,82 @@ def _decode_path(
         elif transition == _UNMARKED_JUMP:
             state = best_states[index - 1]
         else:
-            state = sources_by_target[state][transition - _FIRST_MARKED_JUMP]
+            state = forward.sources_by_target[state][transition - _FIRST_MARKED_JUMP]
     segments, segment_indices = _split_path(states, path, transitions, pauses, bars)
     return _StatePath(path, segment_indices, segments, float(costs.min()))
 
 
-def _fill_transition_table(
-    states: ChordStates, notes: Notes, pauses: NDArray, marked_jumps: NDArray, late_start_cost: int
-) -> tuple[NDArray[np.uint8], list[int], NDArray]:
-    """Return the best transition to each (note, state), each note's best state, and the last costs.
+class ForwardPass:
+    """The cost of the best path to each state, updated with one performed note at a time.
 
-    `marked_jumps` has three rows: source states, target states, and costs with their transitions.
+    Attributes:
+        best_state: The state with the lowest cost after the last note.
+        sources_by_target: For each state, the states from which a marked jump leads to it.
     """
-    intervals_sec = np.diff(notes["onset_sec"], prepend=-1)
-    stay_costs = _quantize_costs(np.interp(intervals_sec, [0.035, 0.2], [0, 6]))
-    move_costs = _quantize_costs(np.interp(intervals_sec, [0.02, 0.06], [5, 0]))
-    jump_factors = np.interp(pauses, [0, 1], [_NO_PAUSE_FACTOR, 1]).tolist()
-    # A trill's written note costs as much as its repeats, or the path would stay on its chord.
-    pitch_costs = np.maximum(states.pitch_costs, states.is_ornament).astype(np.int32) * _COST_UNIT
-    ornament_counts = np.count_nonzero(states.is_ornament, axis=1).tolist()
 
-    chord_count = states.chord_index.max() + 1
-    distances = np.arange(-chord_count, chord_count)  # From the chord after the source.
-    distance_costs = _JUMP_COST_PER_DOUBLING * np.log2(1 + np.abs(distances))
-    distance_costs += _JUMP_COST + _FORWARD_JUMP_COST * (distances > 0)
-    target_costs = [  # By the chain of the source.
-        _MID_BAR_COST * ~states.is_bar_start + _HAND_CHANGE_COST * (states.chain != chain)
-        for chain in range(states.chain.max() + 1)
-    ]
-    start_costs = np.minimum(_JUMP_COST_PER_DOUBLING * states.chord_index, late_start_cost)
+    def __init__(self, states: ChordStates, late_start_cost: int = _LATE_START_COST) -> None:
+        self._states = states
+        self.sources_by_target: dict[int, list[int]] = defaultdict(list)
+        marked_jumps = []
+        for source, target in states.marked_jumps:
+            transition = _FIRST_MARKED_JUMP + len(self.sources_by_target[target])
+            if transition <= _TRANSITION_MASK:
+                self.sources_by_target[target].append(source)
+                marked_jumps.append((source, target, _MARKED_JUMP_COST * _COST_UNIT + transition))
+        self._marked_jumps = np.array(marked_jumps, np.int32).reshape(-1, 3).T
+        # A trill's written note costs as much as its repeats, or the path would stay on its chord.
+        pitch_costs = np.maximum(states.pitch_costs, states.is_ornament)
+        self._pitch_costs = pitch_costs.astype(np.int32) * _COST_UNIT
+        self._has_ornament = states.is_ornament.any(axis=1).tolist()
 
-    table, best_states = np.empty((len(notes), len(states.chain)), np.uint8), list[int]()
-    costs = _quantize_costs(start_costs + target_costs[BOTH_HANDS])
-    total_cost = 0
-    for index, pitch in enumerate(notes["pitch"].tolist()):
-        if index:
-            stay_cost, moved = stay_costs[index], costs + move_costs[index]
-            costs += stay_cost * ~states.is_ornament[pitch] if ornament_counts[pitch] else stay_cost
-            for step, advance_cost in enumerate(_ADVANCE_COSTS, 1):
-                advanced = moved[:-step] + (advance_cost * _COST_UNIT + step)
-                np.minimum(costs[step:], advanced, out=costs[step:])
-            if marked_jumps.size:
-                np.minimum.at(costs, marked_jumps[1], moved[marked_jumps[0]] + marked_jumps[2])
-            np.minimum(costs, _MAX_JUMP_COST * _COST_UNIT + _UNMARKED_JUMP, out=costs)
-            if intervals_sec[index] > _CHORD_SPREAD_SEC:
-                source = best_states[-1]
-                first_distance = chord_count - states.chord_index[source] - 1
-                jump_costs = distance_costs[first_distance:][states.chord_index]
-                jump_costs += target_costs[states.chain[source]]
-                scaled_costs = jump_costs * jump_factors[index]
-                if states.is_bar_end[source]:
-                    targets = _find_loop_targets(states, source)
-                    scaled_costs[targets] = jump_costs[targets] * min(
-                        jump_factors[index], _LOOP_FACTOR
-                    )
-                np.minimum(costs, _quantize_costs(scaled_costs) + _UNMARKED_JUMP, out=costs)
-        table[index] = costs & _TRANSITION_MASK
+        chord_count = self._chord_count = states.chord_index.max() + 1
+        distances = np.arange(-chord_count, chord_count)  # From the chord after the source.
+        self._distance_costs = _JUMP_COST_PER_DOUBLING * np.log2(1 + np.abs(distances))
+        self._distance_costs += _JUMP_COST + _FORWARD_JUMP_COST * (distances > 0)
+        self._target_costs = [  # By the chain of the source.
+            _MID_BAR_COST * ~states.is_bar_start + _HAND_CHANGE_COST * (states.chain != chain)
+            for chain in range(states.chain.max() + 1)
+        ]
+        start_costs = np.minimum(_JUMP_COST_PER_DOUBLING * states.chord_index, late_start_cost)
+        self._costs = _quantize_costs(start_costs + self._target_costs[BOTH_HANDS])
+        self._total_cost, self.best_state = 0, -1
+
+    def get_costs(self) -> NDArray[np.float64]:
+        return (self._costs + float(self._total_cost)) / _COST_UNIT
+
+    def observe_note(self, pitch: int, step: NoteStep) -> NDArray[np.int32]:
+        """Update the costs, and return the best transition to each state."""
+        costs = self._costs
+        if self.best_state >= 0:
+            self._apply_transitions(pitch, step)
+        transitions = costs & _TRANSITION_MASK
         costs &= ~_TRANSITION_MASK
-        costs += pitch_costs[pitch]
-        best_states.append(int(costs.argmin()))
-        total_cost += int(costs[best_states[-1]])
-        costs -= costs[best_states[-1]]
-    return table, best_states, (costs + float(total_cost)) / _COST_UNIT
+        costs += self._pitch_costs[pitch]
+        self.best_state = int(costs.argmin())
+        self._total_cost += int(costs[self.best_state])
+        costs -= costs[self.best_state]
+        return transitions
+
+    def _apply_transitions(self, pitch: int, step: NoteStep) -> None:
+        states, costs, jumps = self._states, self._costs, self._marked_jumps
+        stay_cost, moved = np.int32(step.stay_cost), costs + step.move_cost
+        costs += stay_cost * ~states.is_ornament[pitch] if self._has_ornament[pitch] else stay_cost
+        for count, advance_cost in enumerate(_ADVANCE_COSTS, 1):
+            advanced = moved[:-count] + (advance_cost * _COST_UNIT + count)
+            np.minimum(costs[count:], advanced, out=costs[count:])
+        if jumps.size:
+            np.minimum.at(costs, jumps[1], moved[jumps[0]] + jumps[2])
+        np.minimum(costs, _MAX_JUMP_COST * _COST_UNIT + _UNMARKED_JUMP, out=costs)
+        if step.is_new_chord:
+            source = self.best_state
+            first_distance = self._chord_count - states.chord_index[source] - 1
+            jump_costs = self._distance_costs[first_distance:][states.chord_index]
+            jump_costs += self._target_costs[states.chain[source]]
+            scaled_costs = jump_costs * step.jump_factor
+            if states.is_bar_end[source]:
+                targets = _find_loop_targets(states, source)
+                scaled_costs[targets] = jump_costs[targets] * min(step.jump_factor, _LOOP_FACTOR)
+            np.minimum(costs, _quantize_costs(scaled_costs) + _UNMARKED_JUMP, out=costs)
 
 
 def _find_loop_targets(states: ChordStates, source: int) -> NDArray:

@@ -26,7 +26,7 @@ def resample_chunks(chunks: Iterable[Chunk], name: str) -> Iterator[list[Matrix]
     """Yield [first] or [first, difference], of equal length. `name` appears in error messages."""
     for (rate, channel_count), run in groupby(chunks, lambda x: (x.rate, len(x.samples))):
         _check_format(rate, channel_count, name)
-        converted: Iterable[Matrix] = (_convert_to_float(chunk, name) for chunk in run)
+        converted: Iterable[Matrix] = (convert_to_float(chunk.samples, name) for chunk in run)
         if channel_count > 2:
             converted = _fold_to_stereo(converted, channel_count)
         yield from _resample_stream(converted, rate)
@@ -42,10 +42,10 @@ def _check_format(rate: float, channel_count: int, name: str) -> None:
         raise PianotransError(f"{name}: {channel_count} channels; the maximum is {MAX_CHANNELS}")
 
 
-def _convert_to_float(chunk: Chunk, name: str) -> Matrix:
-    dtype = chunk.samples.dtype
+def convert_to_float(source: np.ndarray, name: str) -> Matrix:
+    dtype = source.dtype
     with np.errstate(over="ignore"):
-        samples = chunk.samples.astype(np.float32, order="C")
+        samples = source.astype(np.float32, order="C")
     if dtype.kind == "f":
         if not np.abs(samples).max(initial=0) < _MAX_SAMPLE_VALUE:
             raise PianotransError(

@@ -29,6 +29,8 @@ _OPTIONS = {
 _SHORT_PROBE = {"probesize": "262144"}
 # MPEG streams describe their audio only in its packets, which may follow many seconds of video.
 _LONG_PROBE = {"probesize": str(128 << 20), "analyzeduration": str(60 * av.time_base)}
+# A live stream is read in small packets, and probed no further than its header.
+_LIVE_PROBE = {"probesize": "2048", "analyzeduration": "1", "max_size": "1024"}
 
 
 class AudioInput(NamedTuple):
@@ -38,11 +40,14 @@ class AudioInput(NamedTuple):
 
 
 @contextmanager
-def open_audio_input(source: FileSource, name: str) -> Iterator[AudioInput]:
+def open_audio_input(
+    source: FileSource, name: str, *, is_live: bool = False
+) -> Iterator[AudioInput]:
     """Open `source` by content, and select its default audio stream, or else the first."""
     with ExitStack() as stack:
         target, status, is_seekable = _prepare_source(source, name, stack)
-        for probe in (_SHORT_PROBE, _LONG_PROBE) if is_seekable else (_LONG_PROBE,):
+        pipe_probe = _LIVE_PROBE if is_live else _LONG_PROBE
+        for probe in (_SHORT_PROBE, _LONG_PROBE) if is_seekable else (pipe_probe,):
             if is_seekable and not isinstance(target, str):
                 target.seek(0)
             container = stack.enter_context(av.open(target, "r", options=_OPTIONS | probe))

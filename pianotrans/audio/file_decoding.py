@@ -23,14 +23,24 @@ _DURATION_TOLERANCE_SEC = 0.2
 _MAX_LISTED_ERRORS = 5
 
 
-def decode_file(source: FileSource, name: str) -> Generator[Chunk, None, None]:
-    """Decode the default audio stream. Lost packets become silence, with a warning."""
+def decode_file(
+    source: FileSource, name: str, *, is_live: bool = False
+) -> Generator[Chunk, None, None]:
+    """Decode the default audio stream. Lost packets become silence, with a warning.
+
+    Args:
+        is_live: Yield each packet as soon as it has arrived. `source` must be unbuffered.
+    """
     cause = "not an audio or video file, or too damaged to read"
-    with wrap_file_errors(name, cause, av.FFmpegError), open_audio_input(source, name) as audio:
+    with (
+        wrap_file_errors(name, cause, av.FFmpegError),
+        open_audio_input(source, name, is_live=is_live) as audio,
+    ):
         check_duration((audio.container.duration or 0) / av.time_base, name)
         if selection := describe_stream_selection(audio):
             emit_warning(f"{name}: {selection}")
-        yield from _concatenate_chunks(_iter_frame_chunks(audio, name))
+        chunks = _iter_frame_chunks(audio, name)
+        yield from chunks if is_live else _concatenate_chunks(chunks)
 
 
 def has_audio_stream(source: FileSource) -> bool:

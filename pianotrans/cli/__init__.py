@@ -16,6 +16,7 @@ from pianotrans.runtime.errors import PianotransError, PianotransWarning
 # In the order of --help. Each is the function of that name in the module of that name.
 _COMMAND_NAMES = (
     "transcribe",
+    "listen",
     "notate",
     "evaluate",
     "learn",

@@ -20,7 +20,7 @@ _BPM_HELP = (
     "The MIDI file's tempo, or auto for bars and a tempo map that follow the playing. "
     "It moves the bar grid, never the times in seconds."
 )
-_OUTPUT_KINDS = {".csv": FileKind.NOTE_TABLE, ".json": FileKind.NOTES_JSON}
+OUTPUT_KINDS = {".csv": FileKind.NOTE_TABLE, ".json": FileKind.NOTES_JSON}
 
 
 def transcribe(
@@ -59,7 +59,7 @@ def transcribe(
         plot,
         report,
         suffixes=[*PERFORMANCE_ENCODERS, *SCORE_SUFFIXES],
-        kinds=_OUTPUT_KINDS,
+        kinds=OUTPUT_KINDS,
         default_output=default_output,
     )
     tempo: float | str = bpm

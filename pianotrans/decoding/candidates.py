@@ -28,7 +28,7 @@ PEAK_DTYPE = np.dtype(
         ("interval", INTERVAL_DTYPE),  # Release evidence up to the next peak on this key.
     ]
 )
-_PEAK_RADIUS = 2  # Frames. Onsets on one key are at least 60 ms apart.
+PEAK_RADIUS = 2  # Frames. Onsets on one key are at least 60 ms apart.
 _WINDOW_FRAMES = 48 * FRAME_RATE
 _MARGIN_FRAMES = 4
 _PADDING_LOGIT = -10.0
@@ -105,26 +105,33 @@ def _describe_peaks(
     planes: Matrix, is_pedal_down: NDArray, interior: slice, min_logit: float
 ) -> NDArray[np.void]:
     """Return a PEAK_DTYPE row for each peak in `interior`, with frames counted in the window."""
-    key, frame, onset_frame = _pick_peaks(planes[ev.ONSET], min_logit)
+    peaks = describe_onsets(planes, min_logit)
+    key, frame = peaks["key"], peaks["frame"]
     stop = np.minimum(find_next_onsets(frame, key), frame + MAX_NOTE_FRAMES).astype(int)
     is_interior = (interior.start <= frame) & (frame < interior.stop)
-    key, frame, onset_frame, stop = (x[is_interior] for x in (key, frame, onset_frame, stop))
+    peaks, key, frame, stop = (x[is_interior] for x in (peaks, key, frame, stop))
+    peaks["interval"] = summarize_intervals(planes, is_pedal_down, key, frame, stop)
+    return peaks
+
+
+def describe_onsets(planes: Matrix, min_logit: float) -> NDArray[np.void]:
+    """Return a PEAK_DTYPE row, without release evidence, for each peak above `min_logit`."""
+    key, frame, onset_frame = _pick_peaks(planes[ev.ONSET], min_logit)
     peaks = np.zeros(len(key), PEAK_DTYPE)
     peaks["key"], peaks["frame"], peaks["onset_frame"] = key, frame, onset_frame
     values = planes[:, key, frame].astype(float)
     peaks["logit"] = values[ev.ONSET]
     peaks["level_db"], peaks["timbre_db"] = ev.LEVEL_UNIT_DB * values[[ev.LEVEL, ev.TIMBRE]]
-    peaks["interval"] = summarize_intervals(planes, is_pedal_down, key, frame, stop)
     return peaks
 
 
 def _pick_peaks(logits: Matrix, min_logit: float) -> tuple[NDArray, NDArray, NDArray]:
     """Return the key, frame and interpolated frame of each local maximum above `min_logit`."""
-    key, frame = np.nonzero(logits[:, _PEAK_RADIUS:-_PEAK_RADIUS] > min_logit)
-    frame += _PEAK_RADIUS
-    nearby = logits[key[:, None], frame[:, None] + np.arange(-_PEAK_RADIUS, _PEAK_RADIUS + 1)]
-    is_peak = nearby.argmax(axis=1) == _PEAK_RADIUS
-    adjacent = nearby[is_peak, _PEAK_RADIUS - 1 : _PEAK_RADIUS + 2].T.astype(float)
+    key, frame = np.nonzero(logits[:, PEAK_RADIUS:-PEAK_RADIUS] > min_logit)
+    frame += PEAK_RADIUS
+    nearby = logits[key[:, None], frame[:, None] + np.arange(-PEAK_RADIUS, PEAK_RADIUS + 1)]
+    is_peak = nearby.argmax(axis=1) == PEAK_RADIUS
+    adjacent = nearby[is_peak, PEAK_RADIUS - 1 : PEAK_RADIUS + 2].T.astype(float)
     left, center, right = 1 / (1 + np.exp(-adjacent))
     # The apex of the symmetric triangle through the three probabilities.
     shift = (right - left) / (2 * (center - np.minimum(left, right)) + 1e-9)

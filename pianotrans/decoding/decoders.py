@@ -31,6 +31,7 @@ class Decoder:
         compute_features: Maps V, W and H to the decoder's input, frame by frame.
         compute_draft: Maps a window of features to a draft of its evidence.
         rescore_peaks: Maps consecutive drafts to evidence.
+        compute_window_evidence: Maps a window of features, with no context, to its evidence.
         context_frames: The frames at the start and end of a window that its draft omits.
         solver_steps: The steps that H needs for this decoder, or None for the solver's default.
     """
@@ -38,6 +39,7 @@ class Decoder:
     compute_features: Callable[[Matrix, Matrix, Matrix], Matrix]
     compute_draft: Callable[[Matrix], Any]
     rescore_peaks: Callable[[Iterable], Iterator[Matrix]]
+    compute_window_evidence: Callable[[Matrix], Matrix]
     context_frames: tuple[int, int]
     parameters: DecoderParameters
     velocity_calibration: VelocityCalibration
@@ -82,6 +84,7 @@ def load_decoder(name: DecoderName, solver: SolverName, worker_count: int = 1) -
             lambda V, W, H: H,
             lambda H: threshold.compute_evidence(H, solver)[:, before:-after],
             iter,
+            lambda H: threshold.compute_evidence(H, solver),
             threshold.CONTEXT,
             threshold.PARAMETERS,
             threshold.VELOCITY_CALIBRATION,
@@ -92,6 +95,7 @@ def load_decoder(name: DecoderName, solver: SolverName, worker_count: int = 1) -
         compute_network_input,
         network.compute_draft,
         network.rescore_peaks,
+        network.compute_window_evidence,
         network.context_frames,
         learned.load_decoder_parameters(),
         learned.VELOCITY_CALIBRATION,

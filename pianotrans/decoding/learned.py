@@ -94,6 +94,12 @@ class Network:
                 yield self._run_review(Draft(evidence, *columns))
                 pending.popleft()
 
+    def compute_window_evidence(self, features: Matrix) -> Matrix:
+        """Return the reviewed evidence for every frame of a window that has no context."""
+        evidence, *peaks = self._draft_session.run(None, {"features": features[None]})
+        draft = Draft(evidence[0], *peaks)
+        return self._run_review(Draft(draft.evidence, *draft.select_peaks(0, features.shape[1], 0)))
+
     def _run_review(self, draft: Draft) -> Matrix:
         if not len(draft.keys):
             return draft.evidence

@@ -11,7 +11,7 @@ from pianotrans.decoding.velocity import VelocityCalibration, estimate_velocitie
 from pianotrans.music.keyboard import LOWEST_PITCH
 from pianotrans.music.notes import Notes, Pedal, make_notes, make_pedal
 
-_MIN_NOTE_FRAMES = 1.5  # No key is released sooner, unless it is struck again.
+MIN_NOTE_FRAMES = 1.5  # No key is released sooner, unless it is struck again.
 
 
 def build_notes(
@@ -23,7 +23,7 @@ def build_notes(
     peaks, pedal, certain_pedal_sec = candidates
     release = select_releases(peaks["interval"], peaks["key"], peaks["frame"], is_accepted) - 0.5
     peaks = peaks[is_accepted]
-    release = np.maximum(release, np.ceil(peaks["onset_frame"]) + _MIN_NOTE_FRAMES)
+    release = np.maximum(release, np.ceil(peaks["onset_frame"]) + MIN_NOTE_FRAMES)
     onset_sec, release_sec = peaks["onset_frame"] / FRAME_RATE, release / FRAME_RATE
     velocity = estimate_velocities(peaks, calibration)
     pitch = peaks["key"] + LOWEST_PITCH

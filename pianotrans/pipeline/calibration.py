@@ -60,10 +60,10 @@ def calibrate_spectrogram(
     blocks = select_sample_blocks(recording, segment.sample_blocks, SAMPLE_BLOCK_COUNT)
     parts = list(map_blocks(compute_magnitudes, blocks))
     magnitudes = np.hstack(parts)
-    level, top_hz = _estimate_level(magnitudes), _estimate_bandwidth(magnitudes)
+    level, top_hz = estimate_level(magnitudes), estimate_bandwidth(magnitudes)
     factorization = Factorization(piano.templates, segment.tuning_hz, level, top_hz, solver)
     sample = dict(zip(blocks, map_blocks(factorization.compress_magnitudes, parts), strict=True))
-    return CalibratedSpectrogram(recording, factorization, sample, _is_noise_only(magnitudes))
+    return CalibratedSpectrogram(recording, factorization, sample, is_noise_only(magnitudes))
 
 
 def refit_templates(spectrogram: CalibratedSpectrogram, map_blocks: MapFunction = map) -> Matrix:
@@ -105,7 +105,7 @@ def select_sample_blocks(recording: Recording, blocks: list[range], count: int) 
     return [blocks[index] for index in selected]
 
 
-def _is_noise_only(magnitudes: Matrix) -> bool:
+def is_noise_only(magnitudes: Matrix) -> bool:
     """Return whether every band stays near its median, and any steady tone is mains hum.
 
     V is normalized by the segment's own level, so hiss alone would be as loud as music.
@@ -123,14 +123,14 @@ def _is_noise_only(magnitudes: Matrix) -> bool:
     return not (is_tone and LONG.band_hz[peak] > _MAX_HUM_HZ)
 
 
-def _estimate_level(magnitudes: Matrix) -> float:
+def estimate_level(magnitudes: Matrix) -> float:
     """Return the 90th percentile of the norms of the frames that are not pauses."""
     norms = np.linalg.norm(magnitudes[LONG_ROWS][LONG.band_hz > MIN_LEVEL_HZ], axis=0)
     norms = np.sort(norms[norms**2 >= _MIN_ENERGY_RATIO * norms.max() ** 2])
     return max(float(norms[int(0.9 * len(norms))]), _MIN_LEVEL)
 
 
-def _estimate_bandwidth(magnitudes: Matrix) -> float:
+def estimate_bandwidth(magnitudes: Matrix) -> float:
     """Return the cutoff in Hz that a low sample rate or a codec imposed, or infinity."""
     envelope = np.maximum.accumulate(magnitudes[LONG_ROWS].mean(axis=1)[::-1])[::-1]
     width = LONG.bands_per_octave // 8

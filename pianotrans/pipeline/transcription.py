@@ -96,7 +96,7 @@ def transcribe_recording(
     decoder, candidates = get_decoder(), concatenate_candidates(parts)
     threshold = decoder.parameters.compute_threshold(options.sensitivity)
     is_accepted = candidates.peaks["logit"] > threshold
-    calibration = _calibrate_velocity(decoder, piano, options)
+    calibration = calibrate_velocity(decoder, piano, options)
     confidence = float(decoder.parameters.compute_confidence(threshold))
     analysis = RecordingAnalysis(
         sections, candidates, is_accepted, calibration, options.pedal, confidence
@@ -132,7 +132,7 @@ def run_pipeline(
     return PipelineResult(*crop_notes(notes, pedal, start, end), analysis, end)
 
 
-def _calibrate_velocity(decoder: Decoder, piano: Piano, options: Options) -> VelocityCalibration:
+def calibrate_velocity(decoder: Decoder, piano: Piano, options: Options) -> VelocityCalibration:
     mean_velocity = MEAN_VELOCITIES[options.dynamics] if options.dynamics else None
     calibration = replace(decoder.velocity_calibration, mean_velocity=mean_velocity)
     if options.decoder != "learned":  # A profile holds the errors of the learned decoder.

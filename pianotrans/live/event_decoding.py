@@ -1,0 +1,116 @@
+"""Events from overlapping windows of evidence. An event is final once it has been returned."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pianotrans.audio.spectrogram import FRAME_RATE
+from pianotrans.decoding import evidence as ev
+from pianotrans.decoding.candidates import PEAK_DTYPE, PEAK_RADIUS
+from pianotrans.decoding.note_construction import MIN_NOTE_FRAMES
+from pianotrans.decoding.pedal import CERTAIN_LOGIT, MIN_PRESS_SEC, decode_pedal
+from pianotrans.decoding.releases import MAX_NOTE_FRAMES, select_releases, summarize_intervals
+from pianotrans.decoding.velocity import VelocityCalibration, estimate_velocities
+from pianotrans.live.events import EventRow
+from pianotrans.music.keyboard import KEY_COUNT, LOWEST_PITCH
+from pianotrans.runtime.arrays import Matrix
+
+_VELOCITY_HISTORY_NOTES = 256  # The velocity scale and the keys' offsets come from these.
+_MAX_LATE_FRAMES = 1.5  # An onset further before the last event is dropped, and not moved to it.
+_PEDAL_TAIL_FRAMES = 2 * FRAME_RATE  # A press can start this long after the last key's release.
+
+
+class EventDecoder:
+    """The state of the keys and the pedal. Events are returned in order of time."""
+
+    def __init__(self, calibration: VelocityCalibration, has_pedal: bool) -> None:
+        self._calibration, self._has_pedal = calibration, has_pedal
+        self._onset_frames = np.full(KEY_COUNT, -np.inf)  # Of each key's last note.
+        self._is_held = np.zeros(KEY_COUNT, bool)
+        self._pedal_down_frame: float | None = None
+        self._last_frame = 0.0  # Of the last event.
+        self._last_held_frame = -np.inf
+        self._recent_peaks = np.zeros(0, PEAK_DTYPE)
+
+    def decode_window(
+        self, evidence: Matrix, first_frame: int, stop_frame: int, peaks: NDArray[np.void]
+    ) -> list[EventRow]:
+        """Return the new events before `stop_frame`. The later frames are only lookahead.
+
+        Args:
+            evidence: A window that starts at `first_frame`.
+            peaks: The accepted onset peaks before `stop_frame`. Known ones are ignored.
+        """
+        is_new = peaks["onset_frame"] > self._onset_frames[peaks["key"]] + PEAK_RADIUS
+        peaks = peaks[is_new & (peaks["onset_frame"] >= self._last_frame - _MAX_LATE_FRAMES)]
+        is_pedal_down, _ = decode_pedal(evidence[ev.PEDAL_ROW], 0)
+        is_pedal_down &= self._has_pedal
+        releases = self._find_releases(evidence, is_pedal_down, first_frame)
+        changes = [(frame, "note_off", key, 0) for key, frame in releases if frame < stop_frame]
+        onsets = peaks[["onset_frame", "key"]].tolist()
+        for (frame, key), velocity in zip(onsets, self._estimate_velocities(peaks), strict=True):
+            changes += [(frame, "note_off", key, 0), (frame, "note_on", key, velocity)]
+        note_count = np.count_nonzero(self._is_held) + len(peaks)
+        if note_count:
+            self._last_held_frame = stop_frame
+        index = stop_frame - first_frame - 1
+        if self._is_pedal_changed(evidence[ev.PEDAL_ROW, index:], is_pedal_down[index], stop_frame):
+            differing = np.flatnonzero(is_pedal_down[:index] != is_pedal_down[index])
+            frame = first_frame + differing.max(initial=-1) + 0.25
+            changes.append((frame, "pedal_down" if is_pedal_down[index] else "pedal_up", 0, 0))
+        changes.sort(key=lambda change: change[0])
+        return [row for change in changes if (row := self._apply_change(*change))]
+
+    def release_all(self, frame: float) -> list[EventRow]:
+        changes = [("note_off", key) for key in np.flatnonzero(self._is_held).tolist()]
+        changes += [("pedal_up", 0)] * (self._pedal_down_frame is not None)
+        return [row for kind, key in changes if (row := self._apply_change(frame, kind, key, 0))]
+
+    def ignore_before(self, frame: float) -> None:
+        self._last_frame = max(frame, self._last_frame)
+
+    def _find_releases(
+        self, evidence: Matrix, is_pedal_down: NDArray, first_frame: int
+    ) -> list[tuple[int, float]]:
+        """Return each held key, and the frame of its best release within the window."""
+        keys = np.flatnonzero(self._is_held)
+        if not len(keys):
+            return []
+        onsets, last_index = np.ceil(self._onset_frames[keys]), evidence.shape[1] - 1
+        start = np.clip(onsets - first_frame, 1, last_index - 1).astype(int)
+        planes, rows = ev.get_planes(evidence)[:, keys], np.arange(len(keys))
+        if not self._has_pedal:  # A note lasts as long as it sounds, however its key moves.
+            planes[ev.HELD] = planes[ev.SOUNDING]
+        stop = np.full(len(keys), last_index)
+        intervals = summarize_intervals(planes, is_pedal_down, rows, start, stop)
+        frames = first_frame + select_releases(intervals, rows, start, np.ones(len(keys), bool))
+        frames = np.clip(frames - 0.5, onsets + MIN_NOTE_FRAMES, onsets + MAX_NOTE_FRAMES)
+        return list(zip(keys.tolist(), frames.tolist(), strict=True))
+
+    def _estimate_velocities(self, peaks: NDArray[np.void]) -> list[int]:
+        if not len(peaks):
+            return []
+        self._recent_peaks = np.concatenate([self._recent_peaks[-_VELOCITY_HISTORY_NOTES:], peaks])
+        velocities = estimate_velocities(self._recent_peaks, self._calibration)
+        return velocities[-len(peaks) :].astype(int).tolist()
+
+    def _is_pedal_changed(self, logits: Matrix, is_down: bool, frame: int) -> bool:
+        """As in `transcribe`, a short press is none, and one under a lone note must be certain."""
+        if self._pedal_down_frame is not None:
+            return not is_down and frame - self._pedal_down_frame > MIN_PRESS_SEC * FRAME_RATE
+        if not is_down or frame - self._last_held_frame > _PEDAL_TAIL_FRAMES:
+            return False
+        recent_count = np.count_nonzero(self._onset_frames > frame - _PEDAL_TAIL_FRAMES)
+        return bool(logits.max() > CERTAIN_LOGIT or (recent_count > 1 and logits.mean() > 0))
+
+    def _apply_change(self, frame: float, kind: str, key: int, velocity: int) -> EventRow | None:
+        """Update the state, and return the event unless it releases a key that is up."""
+        if kind == "note_off" and not self._is_held[key]:
+            return None
+        frame = self._last_frame = max(frame, self._last_frame)
+        if kind.startswith("pedal"):
+            self._pedal_down_frame = frame if kind == "pedal_down" else None
+            return frame / FRAME_RATE, kind, 0, 0
+        self._is_held[key] = kind == "note_on"
+        if kind == "note_on":
+            self._onset_frames[key] = frame
+        return frame / FRAME_RATE, kind, key + LOWEST_PITCH, velocity
