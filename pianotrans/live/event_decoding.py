@@ -38,19 +38,19 @@ class EventDecoder:
 
         Args:
             evidence: A window that starts at `first_frame`.
-            peaks: The accepted onset peaks before `stop_frame`. Known ones are ignored.
+            peaks: The accepted onset peaks in order of time. Known ones are ignored.
         """
         is_new = peaks["onset_frame"] > self._onset_frames[peaks["key"]] + PEAK_RADIUS
         peaks = peaks[is_new & (peaks["onset_frame"] >= self._last_frame - _MAX_LATE_FRAMES)]
         is_pedal_down, _ = decode_pedal(evidence[ev.PEDAL_ROW], 0)
         is_pedal_down &= self._has_pedal
-        releases = self._find_releases(evidence, is_pedal_down, first_frame)
-        changes = [(frame, "note_off", key, 0) for key, frame in releases if frame < stop_frame]
+        releases = self._find_releases(evidence, is_pedal_down, first_frame, peaks)
+        changes = [(frame, "note_off", key, 0) for key, frame in releases if frame < stop_frame - 1]
+        peaks = peaks[peaks["frame"] < stop_frame]
         onsets = peaks[["onset_frame", "key"]].tolist()
         for (frame, key), velocity in zip(onsets, self._estimate_velocities(peaks), strict=True):
             changes += [(frame, "note_off", key, 0), (frame, "note_on", key, velocity)]
-        note_count = np.count_nonzero(self._is_held) + len(peaks)
-        if note_count:
+        if self._is_held.any() or len(peaks):
             self._last_held_frame = stop_frame
         index = stop_frame - first_frame - 1
         if self._is_pedal_changed(evidence[ev.PEDAL_ROW, index:], is_pedal_down[index], stop_frame):
@@ -69,9 +69,9 @@ class EventDecoder:
         self._last_frame = max(frame, self._last_frame)
 
     def _find_releases(
-        self, evidence: Matrix, is_pedal_down: NDArray, first_frame: int
+        self, evidence: Matrix, is_pedal_down: NDArray, first_frame: int, peaks: NDArray[np.void]
     ) -> list[tuple[int, float]]:
-        """Return each held key, and the frame of its best release within the window."""
+        """Return each held key, and its best release before the window's end or its next peak."""
         keys = np.flatnonzero(self._is_held)
         if not len(keys):
             return []
@@ -80,11 +80,14 @@ class EventDecoder:
         planes, rows = ev.get_planes(evidence)[:, keys], np.arange(len(keys))
         if not self._has_pedal:  # A note lasts as long as it sounds, however its key moves.
             planes[ev.HELD] = planes[ev.SOUNDING]
-        stop = np.full(len(keys), last_index)
+        next_onsets = np.full(KEY_COUNT, np.inf)
+        np.minimum.at(next_onsets, peaks["key"], peaks["onset_frame"])
+        next_onsets = next_onsets[keys]
+        stop = np.clip(next_onsets.round() - first_frame, start + 1, last_index).astype(int)
         intervals = summarize_intervals(planes, is_pedal_down, rows, start, stop)
         frames = first_frame + select_releases(intervals, rows, start, np.ones(len(keys), bool))
         frames = np.clip(frames - 0.5, onsets + MIN_NOTE_FRAMES, onsets + MAX_NOTE_FRAMES)
-        return list(zip(keys.tolist(), frames.tolist(), strict=True))
+        return list(zip(keys.tolist(), np.minimum(frames, next_onsets).tolist(), strict=True))
 
     def _estimate_velocities(self, peaks: NDArray[np.void]) -> list[int]:
         if not len(peaks):

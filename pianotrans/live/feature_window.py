@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pianotrans.audio.spectrogram import (
     FRAME_RATE,
@@ -24,7 +25,9 @@ from pianotrans.templates.tuning import estimate_tuning, sum_peak_phasors
 
 WINDOW_FRAMES = 96  # A multiple of the network's stride. Processor time is proportional to it.
 _HISTORY_STEP_FRAMES = 8  # The history stores one frame in each step.
-_HISTORY_STEPS = 30 * FRAME_RATE // _HISTORY_STEP_FRAMES
+_HISTORY_FRAMES = 30 * FRAME_RATE
+_HISTORY_STEPS = _HISTORY_FRAMES // _HISTORY_STEP_FRAMES
+_NOTE_FRAMES = 16  # This much of each note counts as piano.
 # Smaller changes cost no accuracy, and each change recomputes the window.
 _MIN_LEVEL_CHANGE_DB, _MIN_TUNING_CHANGE_CENTS, _MIN_BANDWIDTH_CHANGE_CENTS = 2.0, 5.0, 100.0
 # The level is at least this fraction of the newest frames', so it rises at once for a first note.
@@ -50,7 +53,7 @@ class FeatureWindow:
         self.factorization = Factorization(piano.templates, tuning_hz, 1, math.inf, options.solver)
         self.frames = range(-WINDOW_FRAMES, 0)
         self.magnitudes = np.zeros((ROW_COUNT, WINDOW_FRAMES), np.float32)
-        self.features = self._compute_features(self.magnitudes)
+        self.features = self.compute_features(self.magnitudes, decoder)
         self._history_frames = np.full(_HISTORY_STEPS, -np.inf)
         self._history_magnitudes = np.zeros((ROW_COUNT, _HISTORY_STEPS), np.float32)
         self._phasors = np.zeros(_HISTORY_STEPS, complex)
@@ -70,18 +73,17 @@ class FeatureWindow:
             magnitudes = compute_band_magnitudes(samples, self.factorization.tuning_hz)
         self.magnitudes = _shift_in(self.magnitudes, magnitudes)
         changed = magnitudes if self.factorization is previous else self.magnitudes
-        self.features = _shift_in(self.features, self._compute_features(changed))
+        self.features = _shift_in(self.features, self.compute_features(changed, self._decoder))
 
-    def mark_piano(self, start_frame: int, stop_frame: int) -> None:
-        """Keep these frames in the calibration after they have left the window."""
-        self._is_piano |= (start_frame <= self._history_frames) & (
-            self._history_frames < stop_frame
-        )
+    def mark_notes(self, onset_frames: NDArray) -> None:
+        """Keep the frames of these notes in the calibration after they have left the window."""
+        ages = self._history_frames[:, None] - onset_frames
+        self._is_piano |= ((ages >= 0) & (ages < _NOTE_FRAMES)).any(axis=1)
 
-    def _compute_features(self, magnitudes: Matrix) -> Matrix:
+    def compute_features(self, magnitudes: Matrix, decoder: Decoder) -> Matrix:
         V = self.factorization.compress_magnitudes(magnitudes)
-        H = self.factorization.compute_activations(V, self._decoder.solver_steps)
-        return self._decoder.compute_features(V, self.factorization.W, H)
+        H = self.factorization.compute_activations(V, decoder.solver_steps)
+        return decoder.compute_features(V, self.factorization.W, H)
 
     def _record_last_frame(self, samples: Matrix, magnitudes: Matrix) -> None:
         frame = self.frames[-1]
@@ -97,7 +99,8 @@ class FeatureWindow:
     def _update_calibration(self, new_magnitudes: Matrix) -> Factorization:
         """Return `factorization` itself, unless an estimate has changed by enough."""
         current = self.factorization
-        is_used = self._is_piano | (self._history_frames >= self.frames.start)
+        max_ages = np.where(self._is_piano, _HISTORY_FRAMES, WINDOW_FRAMES)
+        is_used = self.frames[-1] - self._history_frames < max_ages
         magnitudes = self._history_magnitudes[:, is_used]
         level = max(
             estimate_level(magnitudes),

@@ -9,7 +9,7 @@ from pianotrans.audio.sources import SAMPLE_RATE_RANGE
 from pianotrans.audio.spectrogram import FRAME_RATE, HOP, MARGIN
 from pianotrans.decoding import evidence as ev
 from pianotrans.decoding.candidates import describe_onsets
-from pianotrans.decoding.decoders import load_decoder
+from pianotrans.decoding.decoders import Decoder, load_decoder
 from pianotrans.live.event_decoding import EventDecoder
 from pianotrans.live.events import EventRow, Events, make_events
 from pianotrans.live.feature_window import WINDOW_FRAMES, FeatureWindow
@@ -18,13 +18,12 @@ from pianotrans.live.piano_gate import PianoGate
 from pianotrans.live.sample_buffer import SampleBuffer, convert_block
 from pianotrans.pipeline.options import Options
 from pianotrans.pipeline.transcription import calibrate_velocity
+from pianotrans.runtime.arrays import Matrix
 from pianotrans.runtime.errors import PianotransError
 from pianotrans.runtime.validation import check_range
 from pianotrans.templates.piano import resolve_piano
 
-# A step of more frames takes less processor time, and leaves its first frames less lookahead.
-_MAX_STEP_FRAMES, _MIN_STEP_FRAMES = 4, 2
-_MIN_LOOKAHEAD_FRAMES = 2
+_MAX_STEP_FRAMES = 8  # Longer steps take less processor time, and leave less lookahead.
 _END_FRAMES = 16  # Of silence after the last sample, as in `transcribe`.
 
 
@@ -35,8 +34,8 @@ class LiveTranscriber:
 
     Args:
         sample_rate: In Hz.
-        latency: The longest time in milliseconds from an onset to its event. Longer is more
-            accurate. A doubtful note may come later if no piano has been heard for a while.
+        latency: In milliseconds, the time from an onset within which its event is returned. Longer
+            is more accurate. A doubtful note may take longer, above all the first after a pause.
         options: Those of `transcribe`, except `start` and `end`. The templates are not adapted.
     """
 
@@ -48,19 +47,18 @@ class LiveTranscriber:
         parsed = Options(**options)
         if parsed.start or parsed.end is not None:
             raise PianotransError("start and end do not apply to a live transcription")
-        piano, self._decoder = (
-            resolve_piano(parsed.piano),
-            load_decoder(parsed.decoder, parsed.solver),
-        )
-        self._threshold = self._decoder.parameters.compute_threshold(parsed.sensitivity)
+        piano, self._sensitivity = resolve_piano(parsed.piano), parsed.sensitivity
+        self._decoder = load_decoder(parsed.decoder, parsed.solver)
+        # The threshold decoder cannot tell a voice from a piano, so the network opens the gate.
+        is_learned = parsed.decoder == "learned"
+        self._gate_decoder = None if is_learned else load_decoder("learned", parsed.solver)
         self._step_frames, self._lookahead_frames = _split_latency(latency)
         self._samples = SampleBuffer(float(sample_rate), WINDOW_FRAMES)
         self._window = FeatureWindow(self._samples, piano, self._decoder, parsed)
-        self._gate = PianoGate(
-            self._decoder.parameters, self._lookahead_frames + self._step_frames - 1
-        )
+        self._gate = PianoGate()
         self._events = EventDecoder(calibrate_velocity(self._decoder, piano, parsed), parsed.pedal)
-        self._next_stop_frame, self._is_finished = self._step_frames, False
+        self._next_stop_frame, self._undecided_frame = self._step_frames, -self._lookahead_frames
+        self._is_finished = False
 
     @property
     def time_sec(self) -> float:
@@ -95,7 +93,7 @@ class LiveTranscriber:
         self._is_finished = True
         return make_events(rows + self._events.release_all(end_frame))
 
-    def _convert_block(self, samples: ArrayLike) -> NDArray[np.float32]:
+    def _convert_block(self, samples: ArrayLike) -> Matrix:
         if self._is_finished:
             raise PianotransError("the stream is finished; create another LiveTranscriber")
         return convert_block(samples, self._samples.channel_count)
@@ -107,28 +105,43 @@ class LiveTranscriber:
 
     def _run_step(self, window_stop_frame: int, lookahead_frames: int) -> list[EventRow]:
         window, stop_frame = self._window, window_stop_frame - lookahead_frames
+        self._next_stop_frame += self._step_frames
         # STFT magnitude V at the tracked tuning and level, and H from KL-NMF.
         window.advance_to(window_stop_frame)
-        self._next_stop_frame += self._step_frames
         # Onset evidence, and its peaks above the threshold.
         evidence = self._decoder.compute_window_evidence(window.features)
-        peaks = describe_onsets(ev.get_planes(evidence), self._threshold)
-        for field in ("frame", "onset_frame"):
-            peaks[field] += window.frames.start
-        peaks["onset_frame"] = np.maximum(
-            peaks["onset_frame"] + self._decoder.parameters.delay_frames, 0
-        )
-        peaks["section_level_db"] = 20 * np.log10(window.factorization.level)
-        peaks = self._gate.select_peaks(peaks[peaks["frame"] < stop_frame], window)
-        peaks = peaks[np.argsort(peaks["onset_frame"], kind="stable")]
+        peaks = self._apply_gate(self._find_peaks(evidence, self._decoder))
+        self._undecided_frame = stop_frame
+        # Notes, releases and the pedal.
         return self._events.decode_window(evidence, window.frames.start, stop_frame, peaks)
+
+    def _find_peaks(self, evidence: Matrix, decoder: Decoder) -> NDArray[np.void]:
+        """Return the peaks above the threshold in order of onset, with the stream's frames."""
+        parameters, window = decoder.parameters, self._window
+        threshold = parameters.compute_threshold(self._sensitivity)
+        peaks = describe_onsets(ev.get_planes(evidence), threshold)
+        peaks["frame"] += window.frames.start
+        peaks["onset_frame"] += window.frames.start + parameters.delay_frames
+        peaks["onset_frame"] = np.maximum(peaks["onset_frame"], 0)
+        peaks["confidence"] = parameters.compute_confidence(peaks["logit"])
+        peaks["section_level_db"] = 20 * np.log10(window.factorization.level)
+        return peaks[np.argsort(peaks["onset_frame"], kind="stable")]
+
+    def _apply_gate(self, peaks: NDArray[np.void]) -> NDArray[np.void]:
+        window, last_frame = self._window, self._window.frames[-1]
+        was_open, gate_peaks = self._gate.is_open(last_frame), peaks
+        if self._gate_decoder and not was_open and len(peaks):
+            features = window.compute_features(window.magnitudes, self._gate_decoder)
+            evidence = self._gate_decoder.compute_window_evidence(features)
+            gate_peaks = self._find_peaks(evidence, self._gate_decoder)
+        window.mark_notes(self._gate.observe_peaks(gate_peaks, last_frame))
+        first_frame = self._gate.get_first_frame(last_frame, self._undecided_frame, was_open)
+        return peaks[peaks["frame"] >= first_frame]
 
 
 def _split_latency(latency_ms: float) -> tuple[int, int]:
     """Return the frames in a step, and the frames of lookahead that its last frame gets."""
     # An onset precedes its frame by up to half a frame, and the frame's window ends MARGIN later.
-    max_lookahead = int(latency_ms * FRAME_RATE / 1000 - 0.5 - MARGIN / HOP)
-    step = int(
-        np.clip(max_lookahead + 1 - _MIN_LOOKAHEAD_FRAMES, _MIN_STEP_FRAMES, _MAX_STEP_FRAMES)
-    )
-    return step, max_lookahead + 1 - step
+    frame_count = int(latency_ms * FRAME_RATE / 1000 - 0.5 - MARGIN / HOP) + 1
+    step_frames = min(frame_count // 2, _MAX_STEP_FRAMES)
+    return step_frames, frame_count - step_frames

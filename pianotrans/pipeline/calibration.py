@@ -63,7 +63,7 @@ def calibrate_spectrogram(
     level, top_hz = estimate_level(magnitudes), estimate_bandwidth(magnitudes)
     factorization = Factorization(piano.templates, segment.tuning_hz, level, top_hz, solver)
     sample = dict(zip(blocks, map_blocks(factorization.compress_magnitudes, parts), strict=True))
-    return CalibratedSpectrogram(recording, factorization, sample, is_noise_only(magnitudes))
+    return CalibratedSpectrogram(recording, factorization, sample, _is_noise_only(magnitudes))
 
 
 def refit_templates(spectrogram: CalibratedSpectrogram, map_blocks: MapFunction = map) -> Matrix:
@@ -105,7 +105,7 @@ def select_sample_blocks(recording: Recording, blocks: list[range], count: int) 
     return [blocks[index] for index in selected]
 
 
-def is_noise_only(magnitudes: Matrix) -> bool:
+def _is_noise_only(magnitudes: Matrix) -> bool:
     """Return whether every band stays near its median, and any steady tone is mains hum.
 
     V is normalized by the segment's own level, so hiss alone would be as loud as music.
