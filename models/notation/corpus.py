@@ -35,8 +35,26 @@ BEAT_DTYPE = np.dtype(
 )
 HELD_OUT_MODULUS = 10  # One group of pieces in this many is held out.
 _SUPPORTED_NUMERATORS = (2, 3, 4, 6, 9, 12)
-# The pieces of the Vienna 4x22 corpus, on which results are measured.
-_VIENNA_PIECES = re.compile(r"KV331_1_|mz_331_1|chopin/010[^/]*-003|chopin/038-")
+_UNLISTED_ARCHIVES = "chords-pop909-cl.tar.xz", "leadsheets-openewld.tar.xz"
+_UNCORRECTED_POP_ARCHIVE = "perf-pop909.tar.xz"  # Many of its downbeats are wrong.
+# Pieces outside ASAP on which results are measured.
+_MEASURED = re.compile(
+    r"KV331|KV457|mz_33[0-3]|chopin/010[^/]*-003|chopin/038-|(?i:entertainer)|Anh114|WoO59|/elise"
+    r"|gymnopedie|Op15No07|scn15_7|Eventide|Ode_To_Joy|New_Britain|Stille_Nacht"
+)
+_POP_PERIOD_SEC = 0.53  # At one onset in a beat. It gives about POP909's median tempo.
+_CHORD_INTERVALS = {  # By a part of MusicXML's name for the kind. The first match counts.
+    "half-dim": (0, 3, 6, 10),
+    "dim": (0, 3, 6),
+    "aug": (0, 4, 8),
+    "sus": (0, 5, 7),
+    "dominant": (0, 4, 7, 10),
+    "minor-se": (0, 3, 7, 10),
+    "minor": (0, 3, 7),
+    "major-se": (0, 4, 7, 11),
+    "major-si": (0, 4, 7, 9),
+    "": (0, 4, 7),
+}
 _TEMPO_WORDS = (
     r"prest|vivac|vivo|allegro|schnell|lebhaft|rasch|geschwind|vif|anim|agitat|galop",
     r"allegrett|moderat|m[äa]ssig|mäßig|modér|andantino",
@@ -56,6 +74,7 @@ class Piece:
     tempo_text: str
     has_tempo: bool
     group: str  # Shared by the editions of one piece.
+    is_swung: bool = False
 
     @property
     def collection(self) -> str:
@@ -72,48 +91,46 @@ def load_corpus(corpus_directory: Path, cache_directory: Path) -> list[Piece]:
         rows = {row["file"]: row for row in csv.DictReader(file, delimiter="\t")}
     for row in rows.values():
         row["group"] = rows.get(row["same_piece_as"], row).get("group", row["file"])
-    excluded = {
-        r["group"] for name, r in rows.items() if r["in_asap"] or _VIENNA_PIECES.search(name)
-    }
-    rows = {name: row for name, row in rows.items() if row["group"] not in excluded}
+    excluded = {r["group"] for name, r in rows.items() if r["in_asap"] or _MEASURED.search(name)}
+    archives = {row["archive"] for row in rows.values()} - {_UNCORRECTED_POP_ARCHIVE}
+    archives |= {name for name in _UNLISTED_ARCHIVES if (corpus_directory / name).exists()}
     cache_directory.mkdir(parents=True, exist_ok=True)
     pieces: list[Piece] = []
-    for archive in sorted({row["archive"] for row in rows.values()}):
+    for archive in sorted(archives):
         cache_path = cache_directory / f"{archive}.pickle"
         if not cache_path.exists():
             cache_path.write_bytes(pickle.dumps([*read_archive(corpus_directory / archive, rows)]))
         pieces += pickle.loads(cache_path.read_bytes())
+    pieces = [piece for piece in pieces if piece.group not in excluded]
     _fill_missing_tempos(pieces)
     return pieces
 
 
 def read_archive(path: Path, rows: dict[str, dict[str, str]]) -> Iterator[Piece]:
-    """Yield the pieces of the archive at `path` that have an entry in the manifest's `rows`."""
-    contents: dict[str, bytes] = {}  # The files that are converted together with another one.
+    """Yield the usable pieces of the archive at `path`. `rows` are the manifest's, by file."""
+    contents: dict[str, bytes] = {}  # Mutopia's scores, and the sources that state their tempos.
     with tarfile.open(path, "r|xz") as archive:
         for member in archive:
             name = member.name
-            is_selected = name in rows or name.endswith(("beat_midi.txt", ".ly"))
+            is_unlisted = path.name in _UNLISTED_ARCHIVES and name.endswith((".mid", ".musicxml"))
+            is_selected = is_unlisted or name in rows or name.endswith(".ly")
             if not is_selected or not (file := archive.extractfile(member)):
                 continue
-            if name.startswith(("pop909", "mutopia")):
+            if name.startswith("mutopia"):
                 contents[name] = file.read()
                 continue
             if name.endswith(".krn"):
                 events = read_kern(file.read())
             elif name.endswith(".mid"):
                 events = read_midi(file.read())
+            elif is_unlisted:
+                events = _read_lead_sheet(file.read())
             else:
                 part = re.search(r"piano part is (\w+)", rows[name]["remark"])
                 events = read_musicxml(file.read(), part[1] if part else None)
-            if piece := _convert_score(events, name, rows[name]["group"]):
+            if piece := _convert_score(events, name, name if is_unlisted else rows[name]["group"]):
                 yield piece
     for name in sorted(contents.keys() & rows.keys()):
-        if name.startswith("pop909"):
-            annotation = contents[f"{name.rpartition('/')[0]}/beat_midi.txt"]
-            table = np.loadtxt(annotation.decode().splitlines())
-            yield _convert_pop_song(read_midi(contents[name]), table, name)
-            continue
         events = read_musicxml(contents[name])
         source = contents.get(
             rows[name]["source_path"].replace("ftp/", "mutopia/original/", 1), b""
@@ -121,6 +138,15 @@ def read_archive(path: Path, rows: dict[str, dict[str, str]]) -> Iterator[Piece]
         events.tempos = _read_lilypond_tempo(source.decode(errors="replace"))
         if piece := _convert_score(events, name, rows[name]["group"]):
             yield piece
+
+
+def _read_lead_sheet(content: bytes) -> ScoreEvents:
+    """Return the melody as VOCAL notes, and the chord symbols as HARMONY notes."""
+    events = read_musicxml(content, piano_part="")
+    for start, root, kind, _ in events.harmonies:
+        intervals = next(x for name, x in _CHORD_INTERVALS.items() if name in kind)
+        events.notes += [[start, 1, 36 + 7 * root % 12 + x, 0, Mark.HARMONY] for x in intervals]
+    return events
 
 
 def _read_lilypond_tempo(source: str) -> list[tuple[float, float]]:
@@ -206,50 +232,17 @@ def _snap_sequenced_ornaments(notes: NDArray, beats: NDArray) -> None:
     notes["deviation"] += position - notes["position"]
 
 
-def _convert_pop_song(events: ScoreEvents, table: NDArray, name: str) -> Piece:
-    """Quantize a POP909 song against `table`, with rows of (time, strong beat, downbeat)."""
-    onset, duration, pitch, velocity, marks = np.array(events.notes).T
-    convert_to_seconds = _make_seconds_converter(events)
-
-    def convert_to_beats(quarters: NDArray) -> NDArray:
-        seconds = convert_to_seconds(quarters)
-        return np.interp(seconds, np.r_[table[0, 0] - 0.1, table[:, 0]], indices, -1, -1)
-
-    indices = np.r_[-0.1, np.arange(len(table))]
-    performed = convert_to_beats(onset)
-    beat_index = np.maximum(performed + 0.08, 0).astype(int)
-    candidates = np.array([np.round(performed * n) / n for n in (4, 6, 8)])
-    errors = np.array([np.bincount(beat_index, abs(c - performed)) for c in candidates])
-    is_swung = errors[1].sum() < 0.8 * errors[0].sum()
-    penalties = np.array([0.15, 0, 0.3] if is_swung else [0, 0.15, 0.25])
-    choice = (errors + penalties[:, None]).argmin(axis=0)[beat_index]
-    notes = np.zeros(len(onset), NOTE_DTYPE)
-    notes["position"] = candidates[choice, np.arange(len(onset))].round(5)
-    notes["deviation"] = performed - notes["position"]
-    notes["duration"] = np.maximum(convert_to_beats(onset + duration) - performed, 0.1)
-    notes["pitch"], notes["velocity"], notes["marks"] = pitch, velocity, marks
-    notes = notes[(notes["position"] >= 0) & (pitch > 20) & (pitch < 109)]
-
-    beats = np.zeros(len(table), BEAT_DTYPE)
-    downbeats = np.flatnonzero(table[:, 2])
-    beat_count = 3 if np.median(np.diff(downbeats)) % 3 == 0 else 4
-    bar = np.maximum(np.searchsorted(downbeats, np.arange(len(table)), "right") - 1, 0)
-    beats["index"] = (np.arange(len(table)) - downbeats[bar]) % beat_count
-    beats["beat_count"], beats["denominator"] = beat_count, 4
-    beats["period_sec"] = np.diff(table[:, 0], append=2 * table[-1, 0] - table[-2, 0])
-    pedal = convert_to_beats(np.array(events.pedal).reshape(-1, 2))
-    notes = notes[np.argsort(notes["position"], kind="stable")]
-    return Piece(name, notes, beats, pedal[(pedal >= 0).all(axis=1)], "", True, name)
-
-
 def _fill_missing_tempos(pieces: list[Piece]) -> None:
     """Set unknown beat periods by a regression on density, metre and tempo words."""
     sections, rows = [], []
     for piece in pieces:
-        if piece.collection in ("pop909", "hymns"):
-            continue
         is_played = piece.notes["marks"] & (Mark.GRACE | Mark.VOCAL) == 0
         onsets = np.unique(piece.notes["position"][is_played].round(2))
+        if piece.collection == "pop909-cl":  # Its files all state one tempo.
+            period_sec = (len(onsets) / len(piece.beats)) ** 0.5 * _POP_PERIOD_SEC
+            piece.beats["period_sec"] = np.clip(period_sec, 0.46, 1)
+        if piece.collection in ("pop909-cl", "hymns", "openewld"):
+            continue
         onset_count = np.bincount(onsets.astype(int), minlength=len(piece.beats) + 1)[:-1]
         signatures = piece.beats[["beat_count", "is_compound", "denominator"]]
         words = [bool(re.search(pattern, piece.tempo_text.lower())) for pattern in _TEMPO_WORDS]

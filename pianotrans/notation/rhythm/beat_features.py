@@ -1,4 +1,4 @@
-"""Input features of the beat network: one row for each group of near-simultaneous onsets.
+"""Input features of the rhythm networks: one row for each group of near-simultaneous onsets.
 
 All features are invariant to transposition, except those for register. The training recipe and
 the beat tracker both call this module.
@@ -29,20 +29,29 @@ class OnsetGroups:
         starts: (group_count,) index of each group's first note.
         group_of_note: (note_count,) index of each note's group.
         time_sec: (group_count,) mean onset.
+        top_pitch, bottom_pitch: (group_count,) the highest and the lowest pitch.
     """
 
     starts: NDArray[np.int64]
     group_of_note: NDArray[np.int64]
     time_sec: NDArray[np.float64]
+    top_pitch: NDArray[np.int64]
+    bottom_pitch: NDArray[np.int64]
 
     @property
     def interval_sec(self) -> NDArray[np.float64]:
         """The time since the previous group; 2 s for the first."""
         return np.maximum(np.diff(self.time_sec, prepend=self.time_sec[0] - 2), 0.01)
 
+    def select(self, rows: slice) -> "OnsetGroups":
+        """Return some of the groups. `starts` and `group_of_note` still refer to all notes."""
+        arrays = self.time_sec[rows], self.top_pitch[rows], self.bottom_pitch[rows]
+        return OnsetGroups(self.starts[rows], self.group_of_note, *arrays)
 
-def group_onsets(onset_sec: NDArray) -> OnsetGroups:
-    """Group `onset_sec`, which must be sorted and not empty."""
+
+def group_onsets(notes: NDArray) -> OnsetGroups:
+    """Group `notes`, which must be in order of onset and not empty."""
+    onset_sec, pitch = notes["onset_sec"], notes["pitch"].astype(np.int64)
     is_start = np.zeros(len(onset_sec), bool)
     first = previous = -np.inf
     for index, onset in enumerate(onset_sec.tolist()):
@@ -51,7 +60,9 @@ def group_onsets(onset_sec: NDArray) -> OnsetGroups:
         previous = onset
     group_of_note = np.cumsum(is_start) - 1
     time_sec = np.bincount(group_of_note, onset_sec) / np.bincount(group_of_note)
-    return OnsetGroups(np.flatnonzero(is_start), group_of_note, time_sec)
+    starts = np.flatnonzero(is_start)
+    top, bottom = np.maximum.reduceat(pitch, starts), np.minimum.reduceat(pitch, starts)
+    return OnsetGroups(starts, group_of_note, time_sec, top, bottom)
 
 
 def compute_features(notes: NDArray, pedal: NDArray, groups: OnsetGroups) -> NDArray[np.float32]:
@@ -60,8 +71,8 @@ def compute_features(notes: NDArray, pedal: NDArray, groups: OnsetGroups) -> NDA
     bottom, top = notes[by_pitch[groups.starts]], notes[by_pitch[np.roll(groups.starts, -1) - 1]]
     columns = [
         *_compute_timing_features(groups),
-        *_compute_contour_features(bottom["pitch"].astype(int), top["pitch"].astype(int), groups),
-        *_compute_harmony_features(notes, bottom["pitch"].astype(int), groups),
+        *_compute_contour_features(groups.bottom_pitch, groups.top_pitch, groups),
+        *_compute_harmony_features(notes, groups.bottom_pitch, groups),
         *_compute_touch_features(notes, bottom, top, groups),
         *_compute_pedal_features(pedal, groups),
     ]
@@ -69,26 +80,42 @@ def compute_features(notes: NDArray, pedal: NDArray, groups: OnsetGroups) -> NDA
     return np.concatenate(rows, axis=1, dtype=np.float32)
 
 
-def compute_conditions(
-    groups: OnsetGroups, period_sec: NDArray, beat_count: NDArray, subdivision: NDArray
-) -> NDArray[np.float32]:
-    """Encode what is assumed at each group. In each array, 0 means unknown.
+CONDITION_COUNT = 83  # All are 0 where no reading is assumed.
 
-    `period_sec` is the rough length of a beat, and `subdivision` is 2 or, in compound time, 3.
+
+def compute_conditions(
+    interval_sec: NDArray,
+    period_sec: NDArray,
+    beat_count: NDArray | int,
+    is_compound: NDArray | bool,
+    given_position: NDArray,
+    is_steady: bool = False,
+    is_swung: bool | None = None,
+) -> NDArray[np.float32]:
+    """Encode what a reading assumes at each group, and what the user has said.
+
+    Args:
+        period_sec: The rough length of a beat.
+        given_position: In beats from the downbeat, as given beats imply it; NaN where they do not.
     """
-    has_period = (period_sec > 0)[:, None]
-    log_period = np.log2(np.where(period_sec > 0, period_sec, 1))
+    log_period, ones = np.log2(period_sec), np.ones((len(period_sec), 1))
+    log_step = np.log2(interval_sec) - log_period
+    is_given, position = np.isfinite(given_position)[:, None], np.nan_to_num(given_position)
+    angles = 2 * np.pi * np.column_stack([position / beat_count, position, 2 * position])
     columns = [
-        has_period,
-        has_period * _encode_soft_bins(np.log2(groups.interval_sec) - log_period, -5, 3, 25),
-        has_period * _encode_soft_bins(log_period, -2.5, 1.5, 7),
-        beat_count[:, None] == [2, 3, 4],
-        subdivision[:, None] == [2, 3],
+        encode_soft_bins(log_step, -5, 3.4, 43),
+        encode_soft_bins(log_period, -2.5, 1.5, 7),
+        ones * (np.minimum(beat_count, 5)[..., None] == [2, 3, 4, 5]),
+        ones * (np.asarray(is_compound)[..., None] == [False, True]),
+        ones * [is_steady, is_swung is True, is_swung is False],
+        is_given
+        * np.hstack([encode_soft_bins(position, 0, 4, 17), np.cos(angles), np.sin(angles)]),
+        is_given * (position % 1 == 0)[:, None],
     ]
     return np.concatenate(columns, axis=1, dtype=np.float32)
 
 
-def _encode_soft_bins(values: NDArray, low: float, high: float, bin_count: int) -> NDArray:
+def encode_soft_bins(values: NDArray, low: float, high: float, bin_count: int) -> NDArray:
     """Return (len(values), bin_count) weights that interpolate between two neighbouring bins."""
     scaled = (np.clip(values, low, high) - low) * ((bin_count - 1) / (high - low))
     return 2 * np.maximum(1 - abs(scaled[:, None] - np.arange(bin_count)), 0)
@@ -101,17 +128,19 @@ def get_windows(values: NDArray, before: int, after: int) -> NDArray:
 
 
 def _compute_timing_features(groups: OnsetGroups) -> list[NDArray]:
-    before = np.log2(np.minimum(groups.interval_sec, 6))
+    before = np.log2(np.minimum(groups.interval_sec, 8))
     after = np.roll(before, -1)
     local_median = np.median(get_windows(before, 7, 7), axis=1)
     return [
         (before + 2.5) / 1.5,
         (after + 2.5) / 1.5,
         np.tanh(3 * (after - before)),
-        _encode_soft_bins(before, -5.3, 1.7, 12),
-        _encode_soft_bins(after - before, -3, 3, 13),
-        _encode_soft_bins(before - local_median, -2, 3, 11),
+        encode_soft_bins(before, -5.3, 2.7, 17),
+        encode_soft_bins(after - before, -3, 3, 25),
+        encode_soft_bins(before - local_median, -2, 3, 21),
         np.tanh(3 * (before - local_median)),
+        np.tanh(3 * (before - np.roll(before, 2))),
+        np.arange(len(before))[:, None] == [0, len(before) - 1],
     ]
 
 
@@ -120,14 +149,14 @@ def _compute_contour_features(bottom: NDArray, top: NDArray, groups: OnsetGroups
     columns = [
         np.minimum(note_count, 4)[:, None] == [1, 2, 3, 4],
         np.log(note_count),
-        _encode_soft_bins(bottom, 30, 80, 6),
-        _encode_soft_bins(top, 45, 95, 6),
+        encode_soft_bins(bottom, 30, 80, 6),
+        encode_soft_bins(top, 45, 95, 6),
         top - bottom == 12,
     ]
     index, lags = np.arange(len(top)), np.array(_REPETITION_LAGS)
     for pitch, direction in ((bottom, -1), (top, 1)):
         step = np.diff(pitch, prepend=pitch[0])
-        columns.append(_encode_soft_bins(np.sign(step) * np.sqrt(abs(step)), -4.2, 4.2, 7))
+        columns.append(encode_soft_bins(np.sign(step) * np.sqrt(abs(step)), -4.2, 4.2, 7))
         neighbours = get_windows(pitch, _SEARCH_LENGTH, _SEARCH_LENGTH) - pitch[:, None]
         columns.append(np.tanh(neighbours.mean(axis=1) / 12))
         is_repeated = neighbours == 0

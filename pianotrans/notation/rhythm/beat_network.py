@@ -1,4 +1,4 @@
-"""Inference with the beat network."""
+"""Inference with the beat network and the ranking network."""
 
 from functools import cache
 from pathlib import Path
@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pianotrans.notation.rhythm.beat_classes import CLASS_COUNTS
+from pianotrans.notation.rhythm.beat_features import CONDITION_COUNT
 from pianotrans.runtime.inference import create_session
 
-MODEL_PATH = Path(__file__).parents[2] / "data" / "beats.onnx"
-_WINDOW_LENGTH = 2048  # In onset groups. It bounds the network's memory.
+MODEL_DIRECTORY = Path(__file__).parents[2] / "data"
+_WINDOW_LENGTH = 2048  # In onset groups. It bounds the networks' memory.
 _CONTEXT_LENGTH = 128
 
 Predictions = dict[str, NDArray[np.float32]]
@@ -22,12 +23,27 @@ def _load_session(path: Path) -> Any:
     return create_session(path.read_bytes())
 
 
-def predict_classes(features: NDArray, conditions: NDArray) -> Predictions:
-    """Return (group_count, class_count) log probabilities for each name in `CLASS_COUNTS`."""
-    session, windows = _load_session(MODEL_PATH), []
-    for start in range(0, len(features), _WINDOW_LENGTH):
+def _run_network(file_name: str, **inputs: NDArray) -> list[NDArray]:
+    """Run on overlapping windows along the first axis of `inputs`."""
+    session, windows = _load_session(MODEL_DIRECTORY / file_name), []
+    for start in range(0, len(next(iter(inputs.values()))), _WINDOW_LENGTH):
         before = min(start, _CONTEXT_LENGTH)
         rows = slice(start - before, start + _WINDOW_LENGTH + _CONTEXT_LENGTH)
-        outputs = session.run(None, {"features": np.hstack([features[rows], conditions[rows]])})
+        outputs = session.run(None, {name: values[rows] for name, values in inputs.items()})
         windows.append([output[before : before + _WINDOW_LENGTH] for output in outputs])
-    return dict(zip(CLASS_COUNTS, map(np.concatenate, zip(*windows, strict=True)), strict=True))
+    return [np.concatenate(parts) for parts in zip(*windows, strict=True)]
+
+
+def predict_classes(features: NDArray, conditions: NDArray | None = None) -> Predictions:
+    """Return (group_count, class_count) probabilities for each name in `CLASS_COUNTS`."""
+    if conditions is None:
+        conditions = np.zeros((len(features), CONDITION_COUNT), np.float32)
+    outputs = _run_network("beats.onnx", inputs=np.hstack([features, conditions])[:, None])
+    return {name: output[:, 0] for name, output in zip(CLASS_COUNTS, outputs, strict=True)}
+
+
+def predict_correctness(features: NDArray, descriptions: list[tuple[NDArray, NDArray]]) -> NDArray:
+    """Return (group_count, len(descriptions)) logits that a reading has the true position."""
+    categories, values = (np.stack(arrays, axis=1) for arrays in zip(*descriptions, strict=True))
+    inputs = {"features": features[:, None], "indices": categories, "values": values}
+    return _run_network("readings.onnx", **inputs)[0][..., 0]

@@ -1,187 +1,245 @@
 """Beats, bars and written onsets of a performance with no score.
 
-The network runs up to four times, each time conditioned on what is settled so far. The first two
-runs give a rough quantization, whose periodicity helps to choose the metre. The third gives the
-beat level in that metre, and the last is decoded into each onset's position in its bar.
+The beat network first estimates the metre and the tempo. The most probable pairs are each decoded
+into a whole reading, and the readings are ranked. A piece whose metre changes has several sections.
 """
 
-from itertools import pairwise
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.music.notes import Notes, Pedal
 from pianotrans.notation.meter import TimeSignature
-from pianotrans.notation.rhythm.beat_classes import (
-    LOG_PERIODS,
-    METERS,
-    ORNAMENT_STEP,
-    UNITS_PER_BEAT,
-)
-from pianotrans.notation.rhythm.beat_features import (
-    OnsetGroups,
-    compute_conditions,
-    compute_features,
-    group_onsets,
-)
+from pianotrans.notation.rhythm import beat_classes as classes
+from pianotrans.notation.rhythm.beat_classes import UNITS_PER_BEAT
 from pianotrans.notation.rhythm.beat_level import (
-    choose_meters,
-    choose_periods,
-    choose_rough_periods,
-    combine_meter_evidence,
-    combine_period_evidence,
-    measure_periods,
-    refine_meter_changes,
-    score_ratios,
+    PIECE_GAP_SEC,
+    SIGNATURES,
+    Proposal,
+    find_section_starts,
+    propose_levels,
 )
-from pianotrans.notation.rhythm.beat_network import Predictions, predict_classes
-from pianotrans.notation.rhythm.periodicity import Periodicity
-from pianotrans.notation.rhythm.position_decoding import (
-    BarModel,
-    Observations,
-    decode_positions,
-    decode_with_upbeat,
-)
-from pianotrans.notation.rhythm.quantized_onsets import QuantizedOnsets, RhythmHints
-from pianotrans.notation.rhythm.repetition import penalize_rare_classes, pool_repeated_figures
+from pianotrans.notation.rhythm.beat_network import predict_classes
+from pianotrans.notation.rhythm.given_beats import GivenBeats, check_beats, link_beats
+from pianotrans.notation.rhythm.hints import TEMPO_RANGE_BPM, RhythmHints
+from pianotrans.notation.rhythm.passage import Passage
+from pianotrans.notation.rhythm.quantized_onsets import QuantizedOnsets
+from pianotrans.notation.rhythm.reading_features import measure_periods
+from pianotrans.notation.rhythm.readings import Reading, decode_readings
 
-_SIGNATURES = [
-    TimeSignature(3 * count, 8) if subdivision == 3 else TimeSignature(count, 4)
-    for count, subdivision in METERS.tolist()
-]
-_DEFAULT_SIGNATURE = TimeSignature(4, 4)
-_ROUGH_SIGNATURE = TimeSignature(1, 4)
-_UNEVEN_METER_TEMPOS_BPM = {4: 115.0, 8: 230.0, 16: 330.0}  # By denominator, as in 5/4 and 7/8.
+_PROPOSAL_COUNT = 6
+_MAX_RANKED_GROUP_COUNT = 500  # A longer section's readings are compared on its start.
+_ALTERNATIVE_COUNT = 4
 _MIN_GROUP_COUNT = 6  # Fewer onsets show no metre: they start on a downbeat in 4/4.
+_MIN_OWN_METER_BAR_COUNT = 4  # Fewer given bars of another length keep the beat of their context.
+_BEAT_VALUE_PRIOR = np.array([1, 1.5, 0.7])  # For BEAT_VALUES: most readers expect quarter notes.
+_MIN_FERMATA_RATIO = 1.35  # Of the played to the written length.
 
 
-def track_beats(notes: Notes, pedal: Pedal, hints: RhythmHints) -> QuantizedOnsets:
-    """Quantize `notes`, which must be in order of onset and not empty."""
-    groups = group_onsets(notes["onset_sec"])
-    features = compute_features(notes, pedal, groups)
-    unknown = np.zeros(len(features), int)
-    signature, upbeat_beats = hints.time_signature, hints.upbeat_beats
-    if len(features) < _MIN_GROUP_COUNT:
-        signature, upbeat_beats = signature or _DEFAULT_SIGNATURE, upbeat_beats or 0
-    tempo_bpm = hints.tempo_bpm
-    if tempo_bpm is None and signature and signature.beat_count > METERS[:, 0].max():
-        # Neither model was trained on such bars, and both would choose too long a beat.
-        tempo_bpm = _UNEVEN_METER_TEMPOS_BPM.get(signature.denominator)
-    given_meter = _encode_meters([signature], unknown) if signature else (unknown, unknown)
-
-    def predict(period_sec: NDArray, meter: tuple[NDArray, NDArray]) -> Predictions:
-        predictions = predict_classes(features, compute_conditions(groups, period_sec, *meter))
-        predictions["step"][0, ORNAMENT_STEP] = -np.inf  # The first group's step is not trained.
-        return predictions
-
-    # 1. A rough quantization, which need not be at the written beat level.
-    first = predict(unknown, given_meter)
-    period_sec = choose_rough_periods(first["period"], groups, tempo_bpm)
-    observations, is_written = _make_observations(notes, groups, predict(period_sec, given_meter))
-    step = decode_positions(observations, BarModel(_ROUGH_SIGNATURE, None)).step
-    unit = np.cumsum(step)[np.cumsum(is_written) - is_written]
-
-    # 2. The metre and the beat level.
-    periodicity = Periodicity(notes, pedal, groups, unit)
-    candidates = periodicity.score_candidates()
-    if signature:
-        signatures, signature_index = [signature], unknown
-    else:
-        signatures = _SIGNATURES
-        evidence = combine_meter_evidence(first["meter"], candidates, upbeat_beats)
-        signature_index = choose_meters(evidence, groups, notes["pitch"])
-        signature_index = refine_meter_changes(signature_index, first["meter"], groups.time_sec)
-    meter = _encode_meters(signatures, signature_index)
-    rough_period_sec = measure_periods(unit, groups.time_sec, period_sec)
-    ratio_odds = score_ratios(candidates, *meter)
-    in_meter = first if signature else predict(unknown, meter)
-    evidence = combine_period_evidence(in_meter["period"], ratio_odds, rough_period_sec)
-    period_sec = choose_periods(evidence, groups.time_sec, tempo_bpm)
-
-    # 3. Each onset's position in its bar.
-    predictions = predict(period_sec, meter)
-    observations, is_written = _make_observations(notes, groups, predictions)
-    top, bottom = (
-        extremum.reduceat(notes["pitch"].astype(int), groups.starts)[is_written]
-        for extremum in (np.maximum, np.minimum)
-    )
-    observations = penalize_rare_classes(pool_repeated_figures(observations, top, bottom))
-    tick, bars = _decode_sections(
-        observations, signatures, signature_index[is_written], upbeat_beats, hints.min_note_value
-    )
-    probability = np.exp(predictions["step"][:, ORNAMENT_STEP])
-    probability[is_written] = np.minimum(probability[is_written], 0.5)
-    tick = tick[np.cumsum(is_written) - is_written]
-    group = groups.group_of_note
-    return QuantizedOnsets(tick[group], probability[group], bars, float(period_sec[0]))
-
-
-def _encode_meters(signatures: list[TimeSignature], index: NDArray) -> tuple[NDArray, NDArray]:
-    """Return the beat count and the subdivision of each of `signatures[index]`."""
-    beat_count, subdivision = np.array([(x.beat_count, 2 + x.is_compound) for x in signatures]).T
-    return beat_count[index], subdivision[index]
-
-
-def _make_observations(
-    notes: Notes, groups: OnsetGroups, predictions: Predictions
-) -> tuple[Observations, NDArray]:
-    """Return the observations of the groups that are not ornaments, and the mask of those."""
-    is_written = predictions["step"][:, ORNAMENT_STEP] <= np.log(0.5)
-    is_written[-1] = True  # Grace notes need a main note.
-    time_sec = groups.time_sec[is_written]
-    observations = Observations(
-        {name: values[is_written] for name, values in predictions.items()},
-        np.diff(time_sec, prepend=time_sec[0]),
-        2 ** (np.exp(predictions["period"][is_written]) @ LOG_PERIODS),
-        _find_repeated_pitches(notes, groups, is_written),
-    )
-    return observations, is_written
-
-
-def _find_repeated_pitches(notes: Notes, groups: OnsetGroups, is_written: NDArray) -> NDArray:
-    """Return, for each written group, whether it shares a pitch with the previous one."""
-    roll = np.zeros((len(is_written), 128), bool)
-    roll[groups.group_of_note, notes["pitch"]] = True
-    roll = roll[is_written]
-    return np.r_[False, (roll[1:] & roll[:-1]).any(axis=1)]
-
-
-def _decode_sections(
-    observations: Observations,
-    signatures: list[TimeSignature],
-    signature_index: NDArray,
-    upbeat_beats: float | None,
-    min_note_value: int | None,
-) -> tuple[NDArray, list[TimeSignature]]:
-    """Return each group's tick and each bar's signature.
-
-    A section ends at its last downbeat with an onset, where the next section starts.
-    """
-    ticks = np.zeros(len(signature_index), np.int64)
+def track_beats(passage: Passage, hints: RhythmHints) -> QuantizedOnsets:
+    """Quantize the notes of `passage`."""
+    time_sec = passage.groups.time_sec
+    if len(passage) < _MIN_GROUP_COUNT and hints.beats is None:
+        signature = hints.time_signature or TimeSignature(4, 4)
+        hints = replace(hints, time_signature=signature, upbeat_beats=hints.upbeat_beats or 0)
+    levels = predict_classes(passage.features)["level"].reshape(len(passage), len(SIGNATURES), -1)
+    given = _link_given_beats(hints, levels, time_sec)
+    starts, given_starts = _find_sections(levels, time_sec, hints, given)
+    tick, probability = np.zeros(len(passage), np.int64), np.zeros(len(passage))
+    has_fermata = np.zeros(len(passage), bool)
     bars: list[TimeSignature] = []
-    start = start_tick = 0
-    for stop in [*np.flatnonzero(np.diff(signature_index)) + 1, len(ticks)]:
-        signature = signatures[signature_index[stop - 1]]
-        model = BarModel(signature, min_note_value)
-        section = observations.select(slice(start, stop))
-        if start == 0 and upbeat_beats is not None:
-            position, step, _ = decode_with_upbeat(section, model, upbeat_beats)
-        else:
-            position, step, _ = decode_positions(section, model, 0 if start else None)
-        unit = position[0] + np.cumsum(step)
-        ticks[start:stop] = start_tick + unit * signature.beat_ticks // UNITS_PER_BEAT
-        downbeats = _find_downbeats(unit, position, signature.beat_count)
-        if stop < len(ticks):
-            candidates = np.flatnonzero(np.isin(unit, downbeats[1:] * UNITS_PER_BEAT) & (step > 0))
-            if not len(candidates):
-                continue
-            downbeats = downbeats[downbeats * UNITS_PER_BEAT <= unit[candidates[-1]]]
-            start += candidates[-1]
-            start_tick = ticks[start]
+    silent_beats, first_readings, swung_count, start, signature = [], [], 0, 0, None
+    for stop in [*starts, len(passage)]:
+        rows = slice(start, stop)
+        section_given = given.select(
+            given_starts.get(start, -np.inf), given_starts.get(stop, np.inf)
+        )
+        signatures = _list_signatures(hints, section_given, signature)
+        readings = _rank_readings(
+            passage.select(rows), levels[rows], signatures, hints, section_given
+        )
+        best, first_readings = readings[0], first_readings or readings
+        signature = _choose_beat_value(best, hints) if len(signatures) > 1 else best.signature
+        start_tick = sum(bar.bar_ticks for bar in bars)
+        tick[rows] = start_tick + best.unit * signature.beat_ticks // UNITS_PER_BEAT
+        ornament = best.predictions["step"][:, classes.ORNAMENT_STEP]
+        probability[rows] = np.where(best.is_written, np.minimum(ornament, 0.5), ornament)
+        has_fermata[rows] = _find_fermatas(best, time_sec[rows])
+        swung_count += best.is_swung * (stop - start)
+        silent = _locate_silent_beats(best, time_sec[rows], section_given)
+        silent_beats += [(start_tick + x * signature.beat_ticks, sec) for x, sec in silent]
+        downbeats = _find_downbeats(best.unit, best.position, signature.beat_count)
+        hints, next_start = replace(hints, upbeat_beats=None), stop
+        if (
+            stop < len(passage)
+            and stop not in given_starts
+            and time_sec[stop] - time_sec[stop - 1] < PIECE_GAP_SEC
+        ):
+            # The section ends at its last downbeat with an onset, where the next one starts.
+            is_new = (np.diff(best.unit, prepend=best.unit[0]) > 0) & best.is_written
+            candidates = np.flatnonzero(is_new & np.isin(best.unit, downbeats * UNITS_PER_BEAT))
+            if len(candidates):
+                downbeats = downbeats[downbeats * UNITS_PER_BEAT <= best.unit[candidates[-1]]]
+                hints, next_start = replace(hints, upbeat_beats=0), start + candidates[-1]
         notes_per_beat = signature.numerator // signature.beat_count
-        for first, last in pairwise(downbeats.tolist()):
-            bars.append(TimeSignature((last - first) * notes_per_beat, signature.denominator))
-    return ticks, bars
+        bars += [
+            TimeSignature(x * notes_per_beat, signature.denominator)
+            for x in np.diff(downbeats).tolist()
+        ]
+        start = next_start
+    group = passage.groups.group_of_note
+    return QuantizedOnsets(
+        tick[group],
+        probability[group],
+        bars,
+        float(first_readings[0].proposal.period_sec[0]),
+        bool(2 * swung_count > len(passage)),
+        passage.groups.starts[has_fermata],
+        np.reshape(silent_beats, (-1, 2)),
+        _describe_alternatives(first_readings, time_sec),
+    )
+
+
+def _link_given_beats(hints: RhythmHints, levels: NDArray, time_sec: NDArray) -> GivenBeats:
+    if hints.beats is None:
+        return GivenBeats(*np.zeros((4, 0), int))
+    meter, period = np.unravel_index(levels.mean(axis=0).argmax(), levels.shape[1:])
+    bar_sec = classes.METERS[meter, 0] * 2 ** classes.LOG_PERIODS[period]
+    given = link_beats(hints.beats, time_sec, bar_sec)
+    if hints.tempo_bpm:  # Marks that are further apart than a bar at this tempo are not successive.
+        bar_sec = (hints.time_signature or SIGNATURES[2]).beat_count * 60 / hints.tempo_bpm
+        is_distant = np.diff(given.time_sec, append=np.inf) > 1.6 * bar_sec
+        given.bar_step[is_distant & np.isnan(hints.beats["bar"])] = -1
+    check_beats(given, hints.time_signature)
+    return given
+
+
+def _find_sections(
+    levels: NDArray, time_sec: NDArray, hints: RhythmHints, given: GivenBeats
+) -> tuple[list[int], dict[int, float]]:
+    """Return the groups that start a further section, and the times of those that are given."""
+    if hints.beats is None:
+        return [] if hints.time_signature else find_section_starts(levels, time_sec).tolist(), {}
+    rows = np.flatnonzero(given.beat_count > 0)
+    rows = rows[1:][np.diff(given.beat_count[rows]) != 0]
+    starts = np.searchsorted(time_sec, given.time_sec[rows]).tolist()
+    by_start = {
+        i: x for i, x in zip(starts, given.time_sec[rows], strict=True) if 0 < i < len(time_sec)
+    }
+    return list(by_start), by_start
+
+
+def _list_signatures(
+    hints: RhythmHints, given: GivenBeats, previous: TimeSignature | None
+) -> list[TimeSignature]:
+    """Return the signatures that the hints allow. `previous` is that of the section before."""
+    counts = given.beat_count[given.beat_count > 0]
+    hint, count = hints.time_signature, int(counts[0]) if len(counts) else 0
+    if hint and count in (0, hint.beat_count, hint.numerator):
+        return [hint]
+    context = hint or (previous if len(counts) < _MIN_OWN_METER_BAR_COUNT * count else None)
+    if (
+        context
+        and (not context.is_compound or count > 1)
+        and not TimeSignature(count, 4).is_compound
+    ):
+        return [TimeSignature(count * context.numerator // context.beat_count, context.denominator)]
+    allowed = [
+        x
+        for x in SIGNATURES
+        if (
+            count in (x.beat_count, x.numerator)
+            if count
+            else x.beat_count > given.beat_index.max(initial=0)
+        )
+        and x.beat_count > (hints.upbeat_beats or 0)
+        and not (hints.swing and x.is_compound)
+    ]
+    return allowed or [TimeSignature(count or int(given.beat_index.max()) + 1, 4)]
+
+
+def _rank_readings(
+    passage: Passage,
+    levels: NDArray,
+    signatures: list[TimeSignature],
+    hints: RhythmHints,
+    given: GivenBeats,
+) -> list[Reading]:
+    """Return readings, the best first. The others may cover only the passage's start."""
+    time_sec, proposals = passage.groups.time_sec, list[Proposal]()
+    for signature in signatures:
+        tempo_bpm = given.measure_tempo(signature) or hints.tempo_bpm
+        proposals += propose_levels(levels, time_sec, signature, tempo_bpm)
+    proposals = sorted(proposals, key=lambda x: -x.log_probability)[:_PROPOSAL_COUNT]
+    others: list[Reading] = []
+    if len(proposals) > 1:
+        rows = slice(_MAX_RANKED_GROUP_COUNT)
+        by_proposal = {
+            x: decode_readings(
+                passage.select(rows), replace(x, period_sec=x.period_sec[rows]), hints, given, False
+            )
+            for x in proposals
+        }
+        proposals.sort(key=lambda x: -max(reading.score for reading in by_proposal[x]))
+        others = [reading for x in proposals[1:] for reading in by_proposal[x]]
+    best, *shifted = sorted(
+        decode_readings(passage, proposals[0], hints, given, True), key=lambda x: -x.score
+    )
+    return [best, *sorted(shifted + others, key=lambda x: -x.score)]
+
+
+def _choose_beat_value(reading: Reading, hints: RhythmHints) -> TimeSignature:
+    """Return the reading's signature with its most probable denominator, as 3/8 for 3/4."""
+    signature = reading.signature
+    if hints.tempo_bpm or hints.min_note_value or reading.is_swung:  # They refer to quarter notes.
+        return signature
+    odds = reading.predictions["beat_value"].mean(axis=0) * _BEAT_VALUE_PRIOR
+    denominator = int(signature.denominator / classes.BEAT_VALUES[odds.argmax()])
+    written = TimeSignature(signature.numerator, denominator)
+    is_writable = not (reading.unit * written.beat_ticks % UNITS_PER_BEAT).any()
+    offsets = reading.unit * written.beat_ticks // UNITS_PER_BEAT % written.beat_ticks
+    is_writable = is_writable and np.isin(offsets, written.list_beat_offsets()).all()
+    return written if is_writable and str(written) in ("3/8", "2/2", "3/2", "6/4") else signature
+
+
+def _find_fermatas(reading: Reading, time_sec: NDArray) -> NDArray[np.bool_]:
+    written_sec = (
+        np.diff(reading.unit, append=0) / UNITS_PER_BEAT * measure_periods(reading.unit, time_sec)
+    )
+    is_held = (np.diff(time_sec, append=0) > _MIN_FERMATA_RATIO * written_sec) & (written_sec > 0)
+    return is_held & (reading.predictions["fermata"][:, 1] > 0.5)
+
+
+def _locate_silent_beats(reading: Reading, time_sec: NDArray, given: GivenBeats) -> list[tuple]:
+    """Return the beats from the first downbeat, and the time, of the given beats between onsets."""
+    is_silent = ~np.isin(given.time_sec, time_sec)
+    is_silent &= (given.time_sec > time_sec[0]) & (given.time_sec < time_sec[-1])
+    times, position = (
+        given.time_sec[is_silent],
+        given.compute_positions(reading.signature)[0][is_silent],
+    )
+    beat, count = reading.unit / UNITS_PER_BEAT, reading.signature.beat_count
+    located = position + count * np.round((np.interp(times, time_sec, beat) - position) / count)
+    after = np.searchsorted(time_sec, times)
+    is_between = (located > beat[after - 1]) & (located < beat[after])
+    return list(zip(located[is_between], times[is_between], strict=True))
+
+
+def _describe_alternatives(
+    readings: list[Reading], time_sec: NDArray
+) -> tuple[dict[str, object], ...]:
+    """Return the keywords of `notate` for the distinct readings after the first."""
+    described: dict[tuple, dict[str, object]] = {}
+    for reading in readings:
+        signature = reading.signature
+        tempo = 60 / np.median(measure_periods(reading.unit, time_sec[: len(reading.unit)]))
+        upbeat_beats = float(-reading.position[0] / UNITS_PER_BEAT % signature.beat_count)
+        level = round(2 * np.log2(tempo * readings[0].proposal.period_sec.mean() / 60))
+        hints = {"time_signature": str(signature), "tempo": round(np.clip(tempo, *TEMPO_RANGE_BPM))}
+        described.setdefault(
+            (signature, level, upbeat_beats), hints | {"upbeat_beats": round(upbeat_beats, 3)}
+        )
+    return tuple(described.values())[1 : 1 + _ALTERNATIVE_COUNT]
 
 
 def _find_downbeats(unit: NDArray, position: NDArray, beat_count: int) -> NDArray:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,8 +12,10 @@ from pianotrans.music.tempo_map import MetricGrid, TempoMap
 from pianotrans.notation.meter import TICKS_PER_QUARTER, TimeSignature
 from pianotrans.notation.rhythm.beat_tracking import track_beats
 from pianotrans.notation.rhythm.grid import quantize_on_grid
+from pianotrans.notation.rhythm.hints import RhythmHints
 from pianotrans.notation.rhythm.ornaments import NoteRole, assign_roles, find_rolled_notes
-from pianotrans.notation.rhythm.quantized_onsets import QuantizedOnsets, RhythmHints
+from pianotrans.notation.rhythm.passage import Passage
+from pianotrans.notation.rhythm.quantized_onsets import QuantizedOnsets
 from pianotrans.runtime.errors import PianotransError
 
 __all__ = ["BAR_DTYPE", "BEAT_DTYPE", "NoteRole", "Rhythm", "estimate_rhythm"]
@@ -75,39 +78,40 @@ class Rhythm:
 
 
 def estimate_rhythm(
-    notes: Notes,
-    pedal: Pedal,
-    *,
-    time_signature: TimeSignature | None = None,
-    tempo_bpm: float | None = None,
-    upbeat_beats: float | None = None,
-    min_note_value: int | None = None,
-    grid: MetricGrid | None = None,
+    notes: Notes, pedal: Pedal, *, grid: MetricGrid | None = None, **hint_values: Any
 ) -> Rhythm:
     """Find the bars, the beats and the written onsets of `notes`, which are in order of onset.
 
     Args:
-        time_signature: The signature of the whole piece.
-        tempo_bpm: The rough tempo, in beats a minute.
-        upbeat_beats: The beats from the first note to the first downbeat.
-        min_note_value: The shortest value to write, such as 16 for a sixteenth.
         grid: The tempo map and signatures of the MIDI file, which are kept if `notes` follow them.
+        hint_values: The fields of `RhythmHints`.
     """
-    hints = RhythmHints(time_signature, tempo_bpm, upbeat_beats, min_note_value)
+    hints = RhythmHints(**hint_values)
     if not len(notes):
         raise PianotransError("cannot find beats: there are no notes")
-    on_grid = quantize_on_grid(notes, grid, hints) if grid else None
-    onsets = on_grid or track_beats(notes, pedal, hints)
+    passage = Passage.from_notes(notes, pedal)
+    on_grid = quantize_on_grid(notes, passage, grid, hints) if grid else None
+    onsets = on_grid or track_beats(passage, hints)
     tick, role, main_index = assign_roles(notes, onsets.tick, onsets.ornament_probability)
     bars, skipped_ticks = _make_bars(onsets.signatures, tick, hints)
-    if grid and on_grid:
+    if grid and on_grid and not onsets.is_swung:
         tempo_map = _shift_tempo_map(grid.tempo_map, notes, onsets.tick - skipped_ticks)
     else:
         tempo_map = _fit_tempo_map(notes, onsets, skipped_ticks)
     tick -= skipped_ticks
-    is_rolled = find_rolled_notes(notes, tick, role)
-    beats = _make_beats(bars, tick, tempo_map)
-    return Rhythm(tick, role, main_index, is_rolled, bars, beats, tempo_map, on_grid is not None)
+    return Rhythm(
+        tick,
+        role,
+        main_index,
+        find_rolled_notes(notes, tick, role),
+        bars,
+        _make_beats(bars, tick, tempo_map),
+        tempo_map,
+        on_grid is not None,
+        onsets.is_swung,
+        tuple(np.unique(tick[onsets.fermata_indices]).tolist()),
+        onsets.alternatives,
+    )
 
 
 def _make_bars(
@@ -138,8 +142,9 @@ def _make_bars(
 
 def _fit_tempo_map(notes: Notes, onsets: QuantizedOnsets, skipped_ticks: int) -> TempoMap:
     is_anchor = onsets.ornament_probability <= 0.5
-    quarters = (onsets.tick[is_anchor] - skipped_ticks) / TICKS_PER_QUARTER
-    time_sec = notes["onset_sec"][is_anchor]
+    silent_tick, silent_sec = onsets.silent_beats.T
+    quarters = (np.r_[onsets.tick[is_anchor], silent_tick] - skipped_ticks) / TICKS_PER_QUARTER
+    time_sec = np.r_[notes["onset_sec"][is_anchor], silent_sec]
     if np.ptp(quarters) == 0:
         quarters = np.r_[
             quarters, quarters[0] + onsets.signatures[0].beat_ticks / TICKS_PER_QUARTER

@@ -15,6 +15,7 @@ from pianotrans.notation.meter import TimeSignature
 from pianotrans.notation.rhythm import beat_classes as classes
 from pianotrans.notation.rhythm.beat_classes import UNITS_PER_BEAT
 from pianotrans.notation.rhythm.beat_network import Predictions
+from pianotrans.notation.rhythm.given_beats import PositionBounds
 
 # Scores are in nats. The network's step counts once. Its other outputs count less, because their
 # errors at neighbouring onsets are correlated.
@@ -23,19 +24,21 @@ _ACCENT_WEIGHT = 0.35
 _BEAT_INDEX_WEIGHT = 0.1
 _PROBABILITY_FLOOR = 1e-4
 # Timing errors are log ratios of the played to the expected interval. Their cost has a heavy tail
-# for pauses, but is quadratic for an interval that is played much too short.
-_TIMING_WEIGHT = 0.3
-_TIMING_WIDTH = 0.25
+# for pauses, but is quadratic for an interval that is played much too short. The weight and the
+# width go from a free player's to a steady one's.
+_TIMING_WEIGHTS = 0.3, 2.5
+_TIMING_WIDTHS = 0.25, 0.08
 _TIMING_OFFSET_SEC = 0.05  # Added to both intervals, since short ones are relatively less exact.
-_RUSH_WEIGHT = 30.0
-_RUSH_MARGIN = 0.2
+_RUSH_WEIGHT = 10.0
+_RUSH_MARGIN = 0.25
+_SWING_DELAY_BEATS = 0.14
 _OTHER_STEP_COST = 2.0  # The class OTHER_STEP is shared by many steps.
 _IRREGULAR_BAR_COST = 22.0  # Lower values follow real odd bars, but invent more of them.
 _REPEATED_PITCH_COST = 10.0  # Of joining two strikes of one key in a chord.
-_EDGE_BEAT_SCORE = 1.5  # For a first or last onset on a beat.
-_FIRST_DOWNBEAT_SCORE = 2.0
-_LAST_DOWNBEAT_SCORE = 5.0
-_MAX_RETURN_COST = 8.0  # See decode_with_upbeat.
+_FIRST_DOWNBEAT_SCORE = 1.0
+_LAST_DOWNBEAT_SCORE = 3.0
+_BOUND_COST = 1000.0  # For each beat by which a position is outside its given bounds.
+_MAX_RETURN_COST = 8.0  # See decode_positions.
 _MAX_STEP_BEATS = 12  # A longer silence is written as this many beats or fewer.
 _BLOCK_LENGTH = 256  # In onset groups. It bounds the memory for step scores.
 
@@ -45,28 +48,19 @@ class Observations:
     """What is known about each onset group.
 
     Attributes:
-        predictions: The network's log probabilities.
+        predictions: The network's probabilities.
         interval_sec: The time since the previous group.
         period_sec: The local length of a beat.
         repeats_pitch: The group shares a pitch with the previous one, so they are not one chord.
-        ends_piece: The last group is the last of the piece.
+        steadiness: From 0 for a free player to 1 for a metronome.
     """
 
     predictions: Predictions
     interval_sec: NDArray
     period_sec: NDArray
     repeats_pitch: NDArray
-    ends_piece: bool = True
-
-    def select(self, rows: slice) -> "Observations":
-        predictions = {name: values[rows] for name, values in self.predictions.items()}
-        return Observations(
-            predictions,
-            self.interval_sec[rows],
-            self.period_sec[rows],
-            self.repeats_pitch[rows],
-            self.ends_piece and rows.stop >= len(self.interval_sec),
-        )
+    steadiness: float = 0.0
+    is_swung: bool = False
 
 
 class PositionPath(NamedTuple):
@@ -80,138 +74,159 @@ class PositionPath(NamedTuple):
 class BarModel:
     """The states and transitions of one time signature."""
 
-    def __init__(self, signature: TimeSignature, min_note_value: int | None) -> None:
+    def __init__(
+        self, signature: TimeSignature, min_note_value: int | None, is_regular: bool
+    ) -> None:
+        """Unless `is_regular`, a path may add or drop whole beats in a bar."""
         self.beat_count = signature.beat_count
         self.bar_units = self.beat_count * UNITS_PER_BEAT
+        self._irregular_cost = np.inf if is_regular else _IRREGULAR_BAR_COST
         offsets = np.array(signature.list_beat_offsets(min_note_value))
-        phases = np.intersect1d(classes.PHASES, offsets * UNITS_PER_BEAT / signature.beat_ticks)
-        if signature.is_compound:
-            phases = phases[(phases % 6 == 0) | (phases % 8 == 0)]
-        else:
-            phases = phases[phases % 3 == 0]
-        beat_starts = UNITS_PER_BEAT * np.arange(self.beat_count)
-        self.positions = (beat_starts[:, None] + phases.astype(int)).ravel()
+        phases = classes.list_phases(signature.is_compound)
+        phases = phases[np.isin(phases, offsets * UNITS_PER_BEAT / signature.beat_ticks)]
+        self.positions = (UNITS_PER_BEAT * np.arange(self.beat_count)[:, None] + phases).ravel()
         # All distances between states, for whole bars up to _MAX_STEP_BEATS.
         differences = self.positions[:, None] - self.positions
         fractions = np.unique(differences % UNITS_PER_BEAT)
-        bar_count = max(_MAX_STEP_BEATS // self.beat_count, 1)
-        self.steps = (
-            UNITS_PER_BEAT * np.arange(bar_count * self.beat_count)[:, None] + fractions
-        ).ravel()
+        bar_count = max(_MAX_STEP_BEATS // self.beat_count, 2)
+        beats = np.arange(bar_count * self.beat_count)
+        self.steps = (UNITS_PER_BEAT * beats[:, None] + fractions).ravel()
         self._step_shape = bar_count, self.beat_count, len(fractions)
         self._step_of_transition = np.searchsorted(self.steps, differences % self.bar_units)
-        is_listed = np.isin(self.steps, classes.STEPS)
-        self._step_class = np.where(
-            is_listed, np.searchsorted(classes.STEPS, self.steps), classes.OTHER_STEP
-        )
-        self._step_cost = (_OTHER_STEP_COST * ~is_listed).astype(np.float32)
+        self._step_of_distance = np.searchsorted(self.steps, np.arange(self.steps[-1] + 1))
+        self._step_class = classes.classify_steps(self.steps)
+        self._step_cost = np.float32(_OTHER_STEP_COST) * (self._step_class == classes.OTHER_STEP)
 
-    def find_nearest_state(self, position: float) -> int:
-        return int(abs(self.positions - position).argmin())
-
-    def score_states(self, predictions: Predictions) -> NDArray:
-        """Return (group_count, state_count) scores."""
-        beat_index, phase = np.divmod(self.positions, UNITS_PER_BEAT)
-        is_half_bar = (beat_index == 2) & (self.beat_count == 4)
-        accent = np.select(
-            [phase > 0, beat_index == 0, is_half_bar],
-            [classes.OFF_BEAT, classes.DOWNBEAT, classes.HALF_BAR],
-            classes.WEAK_BEAT,
-        )
-        phase_class = np.searchsorted(classes.PHASES, phase)
-        scores = _PHASE_WEIGHT * _apply_floor(predictions["phase"])[:, phase_class]
-        scores += _ACCENT_WEIGHT * _apply_floor(predictions["accent"])[:, accent]
-        if 2 <= self.beat_count <= 4:
-            scores += _BEAT_INDEX_WEIGHT * _apply_floor(predictions["beat_index"])[:, beat_index]
+    def score_states(self, predictions: Predictions, shift: NDArray) -> NDArray:
+        """Return (group_count, state_count) scores, with each group's evidence `shift` later."""
+        scores = np.empty((len(shift), len(self.positions)), np.float32)
+        for value in np.unique(shift):
+            position, rows = (self.positions - value) % self.bar_units, shift == value
+            beat_index, phase = np.divmod(position, UNITS_PER_BEAT)
+            terms = [
+                (_PHASE_WEIGHT, "phase", np.searchsorted(classes.PHASES, phase, "right") - 1),
+                (_ACCENT_WEIGHT, "accent", classes.classify_accents(position, self.beat_count)),
+                (_BEAT_INDEX_WEIGHT * (self.beat_count <= 4), "beat_index", beat_index % 4),
+            ]
+            scores[rows] = sum(w * _take_log(predictions[name][rows])[:, x] for w, name, x in terms)
         return scores
 
-    def score_steps(self, observations: Observations) -> NDArray:
+    def score_steps(self, observations: Observations, rows: slice) -> NDArray:
         """Return (group_count, len(self.steps)) scores."""
-        scores = (
-            _apply_floor(observations.predictions["step"])[:, self._step_class] - self._step_cost
+        scores = _take_log(observations.predictions["step"][rows])[:, self._step_class]
+        played = observations.interval_sec[rows, None] / observations.period_sec[rows, None]
+        offset = (_TIMING_OFFSET_SEC / observations.period_sec[rows, None]).astype(np.float32)
+        expected = (self.steps / UNITS_PER_BEAT).astype(np.float32)
+        played = played.astype(np.float32)
+        if observations.is_swung:  # A step to or from an off-beat is longer or shorter.
+            is_uneven = self.steps % UNITS_PER_BEAT == UNITS_PER_BEAT // 2
+            expected = expected + np.float32(_SWING_DELAY_BEATS) * is_uneven * np.sign(
+                played - expected
+            )
+        error = np.log((played + offset) / (expected + offset))
+        weight, width = (
+            float(np.interp(observations.steadiness, (0, 1), x))
+            for x in (_TIMING_WEIGHTS, _TIMING_WIDTHS)
         )
-        expected_sec = np.outer(observations.period_sec / UNITS_PER_BEAT, self.steps).astype(
-            np.float32
-        )
-        played_sec = observations.interval_sec[:, None].astype(np.float32)
-        error = np.log((played_sec + _TIMING_OFFSET_SEC) / (expected_sec + _TIMING_OFFSET_SEC))
-        scores -= _TIMING_WEIGHT * np.log1p((error / _TIMING_WIDTH) ** 2)
+        scores -= self._step_cost + weight * np.log1p((error / width) ** 2)
         scores -= _RUSH_WEIGHT * np.minimum(error + _RUSH_MARGIN, 0) ** 2
-        scores[observations.repeats_pitch, 0] -= _REPEATED_PITCH_COST
+        scores[observations.repeats_pitch[rows], 0] -= _REPEATED_PITCH_COST
         return scores
 
-    def advance(
-        self, totals: NDArray, observations: Observations
-    ) -> tuple[NDArray, NDArray, NDArray]:
-        """Extend the best paths to `totals` by `observations`.
+    def reduce_steps(self, step_scores: NDArray) -> tuple[NDArray, NDArray]:
+        """Return the best score and step index for each distance modulo a bar.
 
-        Return the new totals and, for each group and state, the previous state and the step.
+        In an irregular bar, a step needs to match the distance only modulo a beat.
         """
-        step_scores = self.score_steps(observations).reshape(-1, *self._step_shape)
+        step_scores = step_scores.reshape(-1, *self._step_shape)
         count, _, beat_count, fraction_count = step_scores.shape
-        # The best step for each distance modulo a bar or, in an irregular bar, modulo a beat.
         regular = step_scores.max(axis=1)
         regular_step = step_scores.argmax(axis=1) * beat_count + np.arange(beat_count)[:, None]
         by_beat = step_scores.reshape(count, -1, fraction_count)
-        irregular = by_beat.max(axis=1, keepdims=True) - _IRREGULAR_BAR_COST
+        irregular = by_beat.max(axis=1, keepdims=True) - np.float32(self._irregular_cost)
         whole_beats = np.where(regular >= irregular, regular_step, by_beat.argmax(axis=1)[:, None])
-        best_step = (whole_beats * fraction_count + np.arange(fraction_count)).reshape(count, -1)
-        best_score = np.maximum(regular, irregular).reshape(count, -1)
+        best_step = whole_beats * fraction_count + np.arange(fraction_count)
+        return np.maximum(regular, irregular).reshape(count, -1), best_step.reshape(count, -1)
 
-        state_scores = self.score_states(observations.predictions)
-        states = np.arange(len(self.positions))
-        sources = np.empty(state_scores.shape, np.int16)
-        for index in range(count):
-            candidates = best_score[index].take(self._step_of_transition)
-            candidates += totals
-            sources[index] = source = candidates.argmax(axis=1)
-            totals = candidates[states, source] + state_scores[index]
-        chosen = np.take_along_axis(best_step, self._step_of_transition[states, sources], axis=1)
-        return totals, sources, self.steps[chosen].astype(np.int16)
+    def apply_bounds(self, bounds: PositionBounds) -> tuple[NDArray, NDArray]:
+        """Return each group's costs of the states, and the states' units on the given axis."""
+        expected, low, high, origin = (
+            UNITS_PER_BEAT * np.nan_to_num(x)[:, None]
+            for x in (bounds.expected, bounds.low, bounds.high, bounds.origin)
+        )
+        # Each state is the position in the nearest bar, within the bounds if possible.
+        bar = np.round((expected - self.positions) / self.bar_units)
+        first, last = (
+            f((x - self.positions) / self.bar_units) for f, x in ((np.ceil, low), (np.floor, high))
+        )
+        unit = self.positions + self.bar_units * np.where(first <= last, bar.clip(first, last), bar)
+        excess = abs(unit - unit.clip(low, high)) * np.isfinite(bounds.expected)[:, None]
+        return _BOUND_COST / UNITS_PER_BEAT * excess, np.round(unit + origin).astype(np.int64)
+
+    def find_path(
+        self, observations: Observations, bounds: PositionBounds | None, shift: NDArray
+    ) -> PositionPath:
+        state_scores = self.score_states(observations.predictions, shift)
+        if not shift.any():
+            state_scores[0] += _FIRST_DOWNBEAT_SCORE * (self.positions == 0)
+            state_scores[-1] += _LAST_DOWNBEAT_SCORE * (self.positions == 0)
+        is_linked = [False] * len(state_scores)
+        if bounds:
+            costs, given_unit = self.apply_bounds(bounds)
+            state_scores -= costs - costs.min(axis=1, keepdims=True)
+            is_linked = bounds.is_linked.tolist()
+        states, totals, score = np.arange(len(self.positions)), state_scores[0], 0.0
+        sources, steps = np.zeros((2, *state_scores.shape), np.int16)
+        for start in range(1, len(state_scores), _BLOCK_LENGTH):
+            score += float(totals.max())  # Subtracted from `totals` to keep float32 precise.
+            totals, rows = totals - totals.max(), slice(start, start + _BLOCK_LENGTH)
+            step_scores = self.score_steps(observations, rows)
+            best_score, best_step = self.reduce_steps(step_scores)
+            for index in range(start, start + len(step_scores)):
+                if is_linked[index]:
+                    distance = given_unit[index][:, None] - given_unit[index - 1]
+                    step_index = self._step_of_distance.take(distance, mode="clip")
+                    candidates = step_scores[index - start].take(step_index)
+                    candidates[distance < 0] = -np.inf
+                else:
+                    candidates = best_score[index - start].take(self._step_of_transition)
+                candidates += totals
+                sources[index] = source = candidates.argmax(axis=1)
+                totals = candidates[states, source] + state_scores[index]
+            transitions = self._step_of_transition[states, sources[rows]]
+            steps[rows] = self.steps[np.take_along_axis(best_step, transitions, axis=1)]
+        path = np.full(len(sources), totals.argmax())
+        for index in range(len(sources) - 1, 0, -1):
+            path[index - 1] = sources[index, path[index]]
+        step = steps[np.arange(len(path)), path].astype(np.int64)
+        if bounds:
+            given_step = np.diff(given_unit[np.arange(len(path)), path], prepend=0)
+            step = np.where(is_linked, np.maximum(given_step, 0), step)
+        return PositionPath(self.positions[path], step, score + float(totals.max()))
 
 
 def decode_positions(
-    observations: Observations, model: BarModel, first_position: float | None = None
+    observations: Observations, model: BarModel, bounds: PositionBounds
 ) -> PositionPath:
-    """Return the best path. It starts in the state nearest to `first_position`, if given."""
-    is_downbeat, is_beat = model.positions == 0, model.positions % UNITS_PER_BEAT == 0
-    totals = model.score_states(observations.select(slice(1)).predictions)[0]
-    totals += _EDGE_BEAT_SCORE * is_beat + _FIRST_DOWNBEAT_SCORE * is_downbeat
-    if first_position is not None:
-        totals[np.arange(len(totals)) != model.find_nearest_state(first_position)] = -np.inf
-    blocks, score = [], 0.0
-    for start in range(1, len(observations.interval_sec), _BLOCK_LENGTH):
-        score += float(totals.max())  # Subtracted from `totals` to keep float32 precise.
-        block = observations.select(slice(start, start + _BLOCK_LENGTH))
-        totals, sources, steps = model.advance(totals - totals.max(), block)
-        blocks.append((sources, steps))
-    if observations.ends_piece:
-        totals += _EDGE_BEAT_SCORE * is_beat + _LAST_DOWNBEAT_SCORE * is_downbeat
-    states, path_steps = [int(totals.argmax())], []
-    for sources, steps in reversed(blocks):
-        for index in range(len(sources) - 1, -1, -1):
-            path_steps.append(steps[index, states[-1]])
-            states.append(sources[index, states[-1]])
-    step = np.array([0, *path_steps[::-1]], int)
-    return PositionPath(model.positions[states[::-1]], step, score + float(totals.max()))
+    """Return the best path within `bounds`.
 
-
-def decode_with_upbeat(
-    observations: Observations, model: BarModel, upbeat_beats: float
-) -> PositionPath:
-    """Return a path that starts `upbeat_beats` before a downbeat.
-
-    A path that is only forced to start there soon returns to the bar lines that the network
-    prefers. Where that return is costly, all of those bar lines are shifted instead.
+    A path that is only forced through a given beat soon returns to the bar lines that the network
+    prefers. Where that return is costly, the network's evidence is shifted to agree with the
+    nearest given beat before each group, so that the rest follows from it.
     """
-    first_position = -upbeat_beats * UNITS_PER_BEAT % model.bar_units
-    forced = decode_positions(observations, model, first_position)
-    free = decode_positions(observations, model)
-    shifted = (free.position - free.position[0] + forced.position[0]) % model.bar_units
-    if free.score - forced.score > _MAX_RETURN_COST and np.isin(shifted, model.positions).all():
-        return free._replace(position=shifted)
-    return forced
+    no_shift = np.zeros(len(observations.interval_sec), int)
+    is_given = np.isfinite(bounds.expected)
+    forced = model.find_path(observations, bounds if is_given.any() else None, no_shift)
+    if not is_given.any() or is_given.mean() > 0.9:
+        return forced
+    free = model.find_path(observations, None, no_shift)
+    if free.score - forced.score < _MAX_RETURN_COST:
+        return forced
+    anchors = np.flatnonzero(is_given)
+    anchor = anchors[np.maximum(np.cumsum(is_given) - 1, 0)]
+    shift = (forced.position - free.position)[anchor] % model.bar_units * ~bounds.is_linked
+    return model.find_path(observations, bounds, shift)
 
 
-def _apply_floor(log_probabilities: NDArray) -> NDArray:
-    return np.log(np.exp(log_probabilities) + _PROBABILITY_FLOOR)
+def _take_log(probabilities: NDArray) -> NDArray:
+    return np.log(probabilities + np.float32(_PROBABILITY_FLOOR))

@@ -1,42 +1,12 @@
-"""The hints and the result that beat tracking and grid quantization share."""
+"""The result that beat tracking and grid quantization share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.notation.meter import MAX_NUMERATOR, NOTE_VALUES, TimeSignature
-from pianotrans.runtime.errors import PianotransError
-from pianotrans.runtime.validation import check_range
-
-TEMPO_RANGE_BPM = 15, 400
-
-
-@dataclass(frozen=True)
-class RhythmHints:
-    """What the user knows. `tempo_bpm` and `upbeat_beats` count dotted beats in compound time."""
-
-    time_signature: TimeSignature | None = None
-    tempo_bpm: float | None = None
-    upbeat_beats: float | None = None
-    min_note_value: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.tempo_bpm is not None:
-            check_range("tempo", self.tempo_bpm, *TEMPO_RANGE_BPM)
-        if self.upbeat_beats is not None:
-            check_range("upbeat_beats", self.upbeat_beats, 0, MAX_NUMERATOR)
-            beat_count = self.time_signature.beat_count if self.time_signature else 4
-            if self.upbeat_beats >= beat_count:
-                raise PianotransError(
-                    f"upbeat_beats must be less than the {beat_count} beats of a bar of "
-                    f"{self.time_signature or '4/4'}, not {self.upbeat_beats:g}"
-                )
-        if self.min_note_value not in (None, *NOTE_VALUES):
-            raise PianotransError(
-                f"min_note_value must be one of {', '.join(map(str, NOTE_VALUES))}, "
-                f"not {self.min_note_value!r}"
-            )
+from pianotrans.notation.meter import TimeSignature
+from pianotrans.notation.rhythm.hints import RhythmHints as RhythmHints
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +18,16 @@ class QuantizedOnsets:
         ornament_probability: (note_count,) above 0.5, the note takes no written time.
         signatures: The time signature of each bar, up to that of the last onset.
         period_sec: The rough length of the first beat, for input too short to give a tempo.
+        fermata_indices: The notes that are held well beyond their written value.
+        silent_beats: Rows of (tick, time_sec) for the given beats on which no note starts.
+        alternatives: The next best readings, as keywords for `notate`.
     """
 
     tick: NDArray[np.int64]
     ornament_probability: NDArray
     signatures: list[TimeSignature]
     period_sec: float
+    is_swung: bool = False
+    fermata_indices: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    silent_beats: NDArray = field(default_factory=lambda: np.zeros((0, 2)))
+    alternatives: tuple[dict[str, object], ...] = ()

@@ -1,4 +1,4 @@
-"""Priors from the piece itself: a figure is written alike each time, and rare values are rarer."""
+"""A prior from the piece itself: a figure is written alike each time."""
 
 from dataclasses import replace
 
@@ -11,10 +11,6 @@ from pianotrans.notation.rhythm.position_decoding import Observations
 _FIGURE_REACH = 3, 2  # The onset groups before and after a group that define its figure.
 _FIGURE_WEIGHT = 0.85  # Of the mean over a figure's repeats, in each one's log probabilities.
 _MAX_LOG_INTERVAL_ERROR = 0.35  # A repeat that is timed more differently has another rhythm.
-_PROBABILITY_FLOOR = 1e-4
-# A class with a lower share of the nearby groups costs this weight times its log shortfall.
-_COMMON_SHARE, _MIN_SHARE, _RARITY_WEIGHT = 0.05, 0.003, 0.6
-_RARITY_REACH = 150  # In onset groups.
 
 
 def pool_repeated_figures(
@@ -33,21 +29,7 @@ def pool_repeated_figures(
     is_typical = abs(log_interval - average_repeats(log_interval)) < _MAX_LOG_INTERVAL_ERROR
     predictions = dict(observations.predictions)
     for name in ("step", "phase", "accent", "beat_index"):
-        probabilities = np.exp(predictions[name]) + _PROBABILITY_FLOOR
-        log_ratio = np.log(average_repeats(probabilities) / probabilities, dtype=np.float32)
-        predictions[name] = np.log(probabilities) + _FIGURE_WEIGHT * log_ratio * is_typical
-    return replace(observations, predictions=predictions)
-
-
-def penalize_rare_classes(observations: Observations) -> Observations:
-    """Lower the steps and phases that the surrounding passage hardly uses."""
-    predictions = dict(observations.predictions)
-    index = np.arange(len(observations.interval_sec))
-    start = np.maximum(index - _RARITY_REACH, 0)
-    stop = np.minimum(index + _RARITY_REACH + 1, len(index))
-    for name in ("step", "phase"):
-        totals = np.cumsum(np.pad(np.exp(predictions[name]), [(1, 0), (0, 0)]), axis=0, dtype=float)
-        share = (totals[stop] - totals[start]) / (stop - start)[:, None] + _MIN_SHARE
-        shortfall = np.log(np.minimum(share / _COMMON_SHARE, 1), dtype=np.float32)
-        predictions[name] = predictions[name] + _RARITY_WEIGHT * shortfall
+        probabilities = predictions[name] + np.float32(1e-9)
+        ratio = (average_repeats(probabilities) / probabilities).astype(np.float32)
+        predictions[name] = probabilities * np.where(is_typical, ratio**_FIGURE_WEIGHT, 1)
     return replace(observations, predictions=predictions)

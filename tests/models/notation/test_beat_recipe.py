@@ -1,16 +1,21 @@
 import io
 import tarfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from models.notation.arrangement import arrange_piece, rebar_piece
 from models.notation.corpus import load_corpus
-from models.notation.examples import compute_true_units
+from models.notation.rhythm.arrangement import arrange_piece
+from models.notation.rhythm.composition import compose_piece
+from models.notation.rhythm.examples import compute_true_units, generate_batches
+from models.notation.rhythm.excerpts import add_restart, rebar_piece
+from models.notation.rhythm.players import Player
+from models.notation.rhythm.simulation import simulate_performance
+from models.notation.rhythm.songs import arrange_song
+from models.notation.rhythm.transcription_errors import add_transcription_errors
 from models.notation.score_events import Mark, read_kern
-from models.notation.simulation import simulate_performance
-from models.notation.transcription_errors import add_transcription_errors
-from pianotrans.notation.rhythm import beat_network, periodicity
+from pianotrans.notation.rhythm import beat_network
 from pianotrans.notation.rhythm.beat_features import group_onsets
 
 HEADER = "**kern\t**kern\n*M3/4\t*M3/4\n*MM100\t*MM100\n4r\t4g\n"
@@ -59,9 +64,9 @@ def test_corpus_excludes_measured_pieces_and_their_other_editions(pieces):
 
 
 def test_simulated_targets_keep_the_upbeat_and_the_triplets(pieces):
-    performance = simulate_performance(pieces[0], np.random.default_rng(0), rubato=0.3)
-    groups = group_onsets(performance.notes["onset_sec"])
-    unit, _ = compute_true_units(pieces[0], performance, groups)
+    performance = simulate_performance(pieces[0], Player(rubato=0.3), np.random.default_rng(0))
+    groups = group_onsets(performance.notes)
+    unit, _ = compute_true_units(performance, groups)
     assert unit[0] == 2 * 144
     assert set(unit % 432) == {0, 144, 288, 336, 384}
 
@@ -85,7 +90,7 @@ def test_rebarring_writes_triplets_in_three_four_as_nine_eight(pieces):
 
 def test_transcription_errors_drop_soft_notes_most_and_keep_the_pedal_ordered(pieces):
     generator, missed_velocities = np.random.default_rng(0), []
-    performance = simulate_performance(pieces[0], generator)
+    performance = simulate_performance(pieces[0], Player(rubato=0.7), generator)
     notes = performance.notes
     for _ in range(20):
         heard = add_transcription_errors(performance, generator)
@@ -95,31 +100,61 @@ def test_transcription_errors_drop_soft_notes_most_and_keep_the_pedal_ordered(pi
     assert np.mean(missed_velocities) < notes["velocity"].mean() - 2
 
 
-def test_exported_network_matches_pytorch(tmp_path, monkeypatch):
+def test_songs_are_arranged_without_their_chord_symbols_and_within_their_bars():
+    generator = np.random.default_rng(0)
+    songs = [arrange_song(compose_piece(generator), generator) for _ in range(40)]
+    assert {song.is_swung for song in songs} == {False, True}
+    for song in songs:
+        assert not (song.notes["marks"] & Mark.HARMONY).any()
+        assert 0 <= song.notes["position"].min() <= song.notes["position"].max() < len(song.beats)
+
+
+def test_swung_eighths_are_played_late_and_keep_their_written_positions(pieces):
+    notes = pieces[0].notes[:64].copy()
+    notes["position"], notes["duration"], notes["marks"] = np.arange(64) / 2, 0.5, 0
+    piece = replace(pieces[0], notes=notes, is_swung=True)
+    played = simulate_performance(piece, Player(0, looseness=0), np.random.default_rng(0)).notes
+    assert played["position"].tolist() == notes["position"].tolist()
+    interval_sec = np.diff(played["onset_sec"])
+    assert (interval_sec[:-1:2] > 1.3 * interval_sec[1::2]).all()
+
+
+def test_restart_adds_a_whole_bar(pieces):
+    restarted, position = add_restart(pieces[0], np.random.default_rng(0))
+    assert restarted.beats["index"].tolist() == [0, 1, 2, *pieces[0].beats["index"]]
+    assert position % 3 == 0
+    assert restarted.notes["position"][-1] == pytest.approx(pieces[0].notes["position"][-1] + 3)
+
+
+def test_exported_networks_match_pytorch(pieces, tmp_path, monkeypatch):
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from models.notation.network import export_network, import_network
+    from models.notation.rhythm.export import export_networks, import_networks
+    from models.notation.rhythm.network import RhythmNetworks
 
-    network = import_network(beat_network.MODEL_PATH)
-    export_network(network, tmp_path / "beats.onnx")
-    monkeypatch.setattr(beat_network, "MODEL_PATH", tmp_path / "beats.onnx")
-    inputs = np.random.default_rng(0).random((50, network.embed.in_features), np.float32)
-    phase = beat_network.predict_classes(inputs[:, :9], inputs[:, 9:])["phase"]
-    expected = network(torch.from_numpy(inputs)[:, None])[:, 0, : phase.shape[1]].log_softmax(1)
-    np.testing.assert_allclose(phase, expected.detach(), atol=2e-3)
+    batch = next(generate_batches(pieces, np.random.default_rng(0), 1, 50))
+    inputs = [batch[name][:, 0].astype(np.float32) for name in ("features", "conditions", "values")]
+    networks = RhythmNetworks(*(x.shape[-1] for x in inputs))
+    import_networks(networks, beat_network.MODEL_DIRECTORY)
+    export_networks(networks, tmp_path)
+    monkeypatch.setattr(beat_network, "MODEL_DIRECTORY", tmp_path)
+    with torch.no_grad():
+        logits, ranks = networks({name: torch.from_numpy(x) for name, x in batch.items()})
+    phase = beat_network.predict_classes(*inputs[:2])["phase"]
+    np.testing.assert_allclose(phase, logits[:, 0, : phase.shape[1]].softmax(1), atol=1e-4)
+    readings = [(batch["categories"][:, 0, i].astype(np.int64), inputs[2][:, i]) for i in range(4)]
+    actual = beat_network.predict_correctness(inputs[0], readings)
+    np.testing.assert_allclose(actual, ranks[:, 0], atol=2e-3)
 
 
-def test_recipe_is_seeded_and_builds_both_models(pieces, tmp_path, monkeypatch):
+def test_recipe_is_seeded(pieces, tmp_path, monkeypatch):
     pytest.importorskip("torch", reason="needs the train extra")
-    from models.notation.meter_training import train_meter_model
-    from models.notation.training import train_network
+    from models.notation.rhythm import training
 
-    monkeypatch.setattr("models.notation.training.BATCH_SIZE", 2)
-    monkeypatch.setattr("models.notation.training.CROP_LENGTH", 32)
+    for name, value in {"BATCH_SIZE": 2, "CROP_LENGTH": 32, "_HELD_OUT_BATCH_COUNT": 1}.items():
+        monkeypatch.setattr(training, name, value)
     contents = []
     for directory in (tmp_path / "first", tmp_path / "second"):
         directory.mkdir()
-        contents.append(train_network(pieces, directory, 1e-9, seed=0, initial=None).read_bytes())
+        training.train_networks(pieces, directory, 1e-9, seed=0)
+        contents.append([(directory / x).read_bytes() for x in ("beats.onnx", "readings.onnx")])
     assert contents[0] == contents[1]
-    train_meter_model(pieces, tmp_path / "meter.npz", seed=0, excerpt_count=3, step_count=2)
-    with np.load(tmp_path / "meter.npz") as built, np.load(periodicity.WEIGHTS_PATH) as shipped:
-        assert {k: v.shape for k, v in built.items()} == {k: v.shape for k, v in shipped.items()}

@@ -1,7 +1,7 @@
 import numpy as np
 
 from pianotrans.notation.rhythm.position_decoding import Observations
-from pianotrans.notation.rhythm.repetition import penalize_rare_classes, pool_repeated_figures
+from pianotrans.notation.rhythm.repetition import pool_repeated_figures
 
 GROUP_COUNT, OUTLIER_INDEX = 200, 100
 TOP_PITCH = np.resize([72, 76, 79, 76], GROUP_COUNT) + np.arange(GROUP_COUNT) // 40
@@ -13,7 +13,7 @@ def make_observations(outlier_interval_sec=0.25):
     probabilities[OUTLIER_INDEX] = 0.3, 0.7
     interval_sec = np.full(GROUP_COUNT, 0.25)
     interval_sec[OUTLIER_INDEX] = outlier_interval_sec
-    predictions = dict.fromkeys(("step", "phase", "accent", "beat_index"), np.log(probabilities))
+    predictions = dict.fromkeys(("step", "phase", "accent", "beat_index"), probabilities)
     period_sec = np.full(GROUP_COUNT, 0.5)
     return Observations(predictions, interval_sec, period_sec, np.zeros(GROUP_COUNT, bool))
 
@@ -30,7 +30,3 @@ def test_figure_takes_the_step_of_its_repeats():
 def test_repeat_with_another_interval_keeps_its_step():
     pooled = pool_repeated_figures(make_observations(0.5), TOP_PITCH, TOP_PITCH - 24)
     assert get_outlier_step(pooled) == 1
-
-
-def test_uncertain_rare_step_yields_to_the_common_one():
-    assert get_outlier_step(penalize_rare_classes(make_observations())) == 0

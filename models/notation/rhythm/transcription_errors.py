@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from models.notation.simulation import SimulatedPerformance
+from models.notation.rhythm.simulation import SimulatedPerformance
 
 
 def add_transcription_errors(

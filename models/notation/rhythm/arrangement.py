@@ -1,4 +1,4 @@
-"""Random arrangements of a piece, so that the beat network cannot memorize the corpus."""
+"""Random arrangements of a piece, so that the network cannot memorize the corpus."""
 
 from dataclasses import replace
 
@@ -16,9 +16,13 @@ _FIGURE_SECTION_BEAT_COUNT = 48  # The mean length of a section with one pattern
 
 def arrange_piece(piece: Piece, generator: Generator) -> Piece:
     """Change the texture of `piece` at random. Its bars and harmony stay."""
-    notes = piece.notes.copy()
+    notes = piece.notes[piece.notes["marks"] & Mark.HARMONY == 0]
+    is_accompaniment = notes["marks"] & Mark.VOCAL == 0
+    if generator.random() < 0.5 and is_accompaniment.sum() > _MIN_NOTE_COUNT:
+        notes = notes[is_accompaniment]
+    piece, notes = replace(piece, notes=notes), notes.copy()
     choice = generator.random()
-    if choice < 0.18 and piece.collection != "pop909":
+    if choice < 0.15 and piece.collection != "pop909-cl":
         notes = _add_figuration(notes, piece.beats, generator)
     elif choice < 0.24:
         notes = _remove_short_notes(notes, piece.beats, generator)
@@ -39,52 +43,6 @@ def arrange_piece(piece: Piece, generator: Generator) -> Piece:
     if len(notes) < _MIN_NOTE_COUNT:
         return piece
     return replace(piece, notes=notes[np.argsort(notes["position"], kind="stable")])
-
-
-def rebar_piece(piece: Piece, generator: Generator) -> Piece:
-    """Write `piece` in an equivalent metre, such as 2/2 for 4/4. Return it if there is none.
-
-    The network must follow a hint at any level, though it learns only the printed one unhinted.
-    """
-    beats = piece.beats
-    beat_count, is_compound = int(beats["beat_count"][0]), bool(beats["is_compound"][0])
-    if (beats["index"] != np.arange(len(beats)) % beat_count).any() or np.ptp(
-        beats["is_compound"].astype(int)
-    ):
-        return piece
-    phase = piece.notes["position"] % 1
-    phase = phase[phase > 0]
-    is_triple = abs(3 * phase - np.round(3 * phase)) < 0.01
-    triplet_share = is_triple.sum() / (len(phase) + 1)
-    # Rows of (new beats for each old beat, beats in a bar, compound time).
-    options: list[tuple[float, int, bool]] = []
-    if beat_count == 4:
-        options.append((1, 2, is_compound))
-    if is_compound:
-        options.append((3, 3, False))
-    if triplet_share > 0.6:
-        options.append((1, beat_count, not is_compound))
-    if not is_compound and triplet_share < 0.1 and beat_count != 3:
-        options.append((2, 4, False))
-        if beat_count == 4:
-            options.append((0.5, 2, False))
-    period_sec = np.median(beats["period_sec"])
-    options = [option for option in options if 0.18 < period_sec / option[0] < 2.5]
-    if not options:
-        return piece
-    scale, beat_count, is_compound = options[generator.integers(len(options))]
-    beats = beats[(np.arange(int(len(beats) * scale)) / scale).astype(int)]
-    beats["index"] = np.arange(len(beats)) % beat_count
-    beats["beat_count"], beats["is_compound"] = beat_count, is_compound
-    beats["period_sec"] /= scale
-    notes = piece.notes.copy()
-    for name in ("position", "deviation", "duration"):
-        notes[name] *= scale
-    position = notes["position"]
-    notes["position"] = np.where(
-        abs(position - position.round()) < 1e-3, position.round(), position
-    )
-    return replace(piece, notes=notes, beats=beats, pedal=piece.pedal * scale)
 
 
 def _remove_short_notes(notes: NDArray, beats: NDArray, generator: Generator) -> NDArray:

@@ -1,0 +1,1 @@
+"""The recipe of the networks that find beats, bars and written onsets."""
