@@ -1,8 +1,9 @@
 """The options and the result of `notate`."""
 
 import html
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,20 +12,23 @@ from pianotrans.api.saving import encode_derived_midi, save_by_suffix
 from pianotrans.formats.loading import MIDI_SUFFIXES
 from pianotrans.formats.tables import encode_table_csv
 from pianotrans.music.sequence import NoteSequence
-from pianotrans.music.spelling import Key, parse_key
+from pianotrans.music.spelling import parse_key
 from pianotrans.music.tempo_map import MetricGrid
 from pianotrans.music.tracks import TrackSelection, parse_track_numbers
 from pianotrans.notation import tables
 from pianotrans.notation.engraving.engraver import Engraving, engrave, engrave_silence
-from pianotrans.notation.engraving.hand_tracks import find_track_staves
+from pianotrans.notation.engraving.options import EngravingOptions, parse_split
+from pianotrans.notation.engraving.staves import LOWER_STAFF
 from pianotrans.notation.meter import parse_time_signature
-from pianotrans.notation.printing.musicxml import compress_musicxml, encode_musicxml, sanitize_title
+from pianotrans.notation.printing.layout import DEFAULT_STAFF_SIZE_MM, Layout, sanitize_title
+from pianotrans.notation.printing.musicxml import compress_musicxml, encode_musicxml
 from pianotrans.notation.rhythm.estimation import Rhythm, estimate_rhythm
 from pianotrans.notation.rhythm.quantized_onsets import RhythmHints
 from pianotrans.outputs.signature import sign_musicxml
 from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import emit_warning
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
+from pianotrans.runtime.validation import check_range
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +43,17 @@ class NotationOptions:
         min_note_value: The shortest value to write, such as 16 for a sixteenth.
         title: By default the performance's.
         tracks: The numbers of the MIDI tracks that are the piano. By default, the keyboards.
+        chords: Print chord symbols.
+        lead_sheet: Print only the melody, under chord symbols.
+        transpose: In semitones. `key` and `split` refer to the notes as played.
+        max_voices: On each staff, 1 or 2.
+        split: The lowest note of the right hand, such as "C4", or its MIDI pitch.
+        hands: 1 (right) or 2 (left) for single rows of `Notation.notes`. It overrides `split`.
+        note_names: Print each note's letter under its staff.
+        staff_size: The height of a staff in millimetres.
+        page_size: "A4" or "Letter".
+        composer: Printed under the title.
+        pedal, dynamics: False leaves out those marks.
     """
 
     time_signature: str | None = None
@@ -48,10 +63,23 @@ class NotationOptions:
     min_note_value: int | None = None
     title: str | None = None
     tracks: TrackSelection = None
+    chords: bool = False
+    lead_sheet: bool = False
+    transpose: int = 0
+    max_voices: int = 2
+    split: str | int | None = None
+    hands: Mapping[int, int] | None = None
+    note_names: bool = False
+    staff_size: float = DEFAULT_STAFF_SIZE_MM
+    page_size: str = "A4"
+    composer: str | None = None
+    pedal: bool = True
+    dynamics: bool = True
 
     def __post_init__(self) -> None:  # An invalid option is an error before the input is read.
         self.parse_rhythm_hints()
-        self.parse_key()
+        self.parse_engraving_options()
+        self.parse_layout("")
         object.__setattr__(self, "tracks", parse_track_numbers(self.tracks))
 
     def parse_rhythm_hints(self) -> RhythmHints:
@@ -59,19 +87,36 @@ class NotationOptions:
         signature = None if text is None else parse_time_signature(text)
         return RhythmHints(signature, self.tempo, self.upbeat_beats, self.min_note_value)
 
-    def parse_key(self) -> Key | None:
-        return None if self.key is None else parse_key(self.key)
+    def parse_engraving_options(self) -> EngravingOptions:
+        return EngravingOptions(
+            key=None if self.key is None else parse_key(self.key),
+            min_note_value=self.min_note_value,
+            transpose=self.transpose,
+            max_voices=self.max_voices,
+            split_pitch=None if self.split is None else parse_split(self.split),
+            hands=dict(self.hands or {}),
+            has_chord_symbols=self.chords,
+            is_lead_sheet=self.lead_sheet,
+            has_note_names=self.note_names,
+            has_pedal=self.pedal,
+            has_dynamics=self.dynamics,
+        )
+
+    def parse_layout(self, default_title: str) -> Layout:
+        title = default_title if self.title is None else str(self.title)
+        return Layout(title, str(self.composer or ""), self.page_size, self.staff_size)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Notation:
-    """The result of `notate`: a score on one grand staff.
+    """The result of `notate`: a score on one staff or on a grand staff.
 
     Attributes:
         performance: The notes that are written, from `NoteSequence.extract_piano`.
         beats: bar, beat (1 is the downbeat) and time_sec of each beat.
         notes: For each played note, onset_sec, pitch, bar, beat, written_value (in quarter notes),
-            staff (1 is the upper), voice (1 or 2), name and ornament.
+            staff (1 is the upper), voice (1 or 2), name and ornament. The MusicXML and SVG
+            element of row 7 has the id "n7", and those that it is tied to "n7-1" and so on.
         time_signature, key_signature: Those of the most bars, such as "6/8" and "F minor".
         tempo: The median tempo in beats a minute, or None without notes.
         upbeat_beats: The beats from the first note to the next downbeat; 0 if it is on one.
@@ -89,9 +134,43 @@ class Notation:
     is_from_grid: bool
     engraving: Engraving
     grid: MetricGrid
+    options: NotationOptions
+
+    @cached_property
+    def chords(self) -> NDArray[np.void]:
+        """start_sec, end_sec, bar, beat, symbol and label (in Harte's syntax) of each chord."""
+        return tables.make_chord_table(self.performance.notes, self.engraving, self.grid)
+
+    @property
+    def layout(self) -> Layout:
+        return self.options.parse_layout(self.title)
+
+    def render_page(
+        self,
+        first_measure_index: int = 0,
+        *,
+        page_number: int = 1,
+        width_mm: float | None = None,
+        is_first_system: bool = False,
+    ) -> tuple[str, int]:
+        """Return the SVG of the page that starts with a measure, and its number of measures.
+
+        Args:
+            page_number: Page 1 has the title, and the others this number.
+            width_mm: Reflow the music for a screen of this width.
+            is_first_system: Return only the page's first system, cropped.
+        """
+        from pianotrans.notation.printing.pagination import count_measures, render_page
+
+        measures, layout = self.engraving.measures, replace(self.layout, width_mm=width_mm)
+        check_range("first_measure_index", first_measure_index, 0, len(measures) - 1)
+        page = render_page(
+            measures, first_measure_index, layout, page_number, is_system=is_first_system
+        )
+        return page, count_measures(page)
 
     def save(self, *paths: PathLike, progress: ProgressCallback = ignore_progress) -> None:
-        """Write .musicxml, .mxl, .pdf, .svg, .beats.csv or .mid, as each path's suffix says."""
+        """Write .musicxml, .mxl, .pdf, .svg, .beats.csv, .chords.csv or .mid, by each suffix."""
         save_by_suffix(paths, self.performance.inputs, NOTATION_ENCODERS, self, progress)
 
     def summary(self) -> str:
@@ -107,14 +186,13 @@ class Notation:
         return f"<Notation {self.title!r}: {self.summary()}>"
 
     def _repr_html_(self) -> str:
-        page = next(_render_pages(self, ignore_progress))
-        return f"<div>{html.escape(self.summary())}<br>{page}</div>"
+        return f"<div>{html.escape(self.summary())}<br>{self.render_page()[0]}</div>"
 
 
 def build_notation(
     performance: NoteSequence, options: NotationOptions, progress: ProgressCallback
 ) -> Notation:
-    hints, parsed_key = options.parse_rhythm_hints(), options.parse_key()
+    hints, engraving_options = options.parse_rhythm_hints(), options.parse_engraving_options()
     performance = _prepare_notes(performance, options)
     notes, grid, tracks = performance.notes, performance.grid, performance.tracks
     progress("Notating", 0, None)
@@ -124,20 +202,19 @@ def build_notation(
             notes,
             performance.pedal,
             rhythm,
-            key=parsed_key,
-            min_note_value=options.min_note_value,
-            staves=find_track_staves(tracks.find_rows(notes)) if tracks else None,
-            file_keys=[key for _, key in grid.key_signatures] if grid else (),
+            engraving_options,
+            tracks=tracks.find_rows(notes) if tracks else None,
+            grid=grid,
             is_transcription=performance.is_transcription,
         )
     else:
         emit_warning(f"{performance.title or 'the performance'}: no notes, so the score is empty")
-        engraving = engrave_silence(hints.time_signature, parsed_key)
+        engraving = engrave_silence(hints.time_signature, engraving_options)
     return Notation(
         performance=performance,
-        title=performance.title if options.title is None else str(options.title),
+        title=options.parse_layout(performance.title).title,
         beats=tables.make_beat_table(rhythm),
-        notes=tables.make_note_table(notes, engraving, rhythm),
+        notes=tables.make_note_table(notes, engraving, options.transpose),
         time_signature=str(
             rhythm.time_signature if rhythm else engraving.measures[0].time_signature
         ),
@@ -147,6 +224,7 @@ def build_notation(
         is_from_grid=bool(rhythm and rhythm.is_from_grid),
         engraving=engraving,
         grid=tables.make_metric_grid(engraving.measures, rhythm),
+        options=options,
     )
 
 
@@ -172,19 +250,19 @@ def _estimate_rhythm(performance: NoteSequence, hints: RhythmHints) -> Rhythm | 
 
 
 def _render_pages(notation: Notation, progress: ProgressCallback) -> Iterator[str]:
-    from pianotrans.notation.printing.rendering import render_pages
+    from pianotrans.notation.printing.pagination import render_pages
 
-    return render_pages(notation.engraving.measures, notation.title, progress)
+    return render_pages(notation.engraving.measures, notation.layout, progress)
 
 
 def _encode_musicxml(notation: Notation, _: ProgressCallback) -> bytes:
-    return sign_musicxml(encode_musicxml(notation.engraving.measures, notation.title))
+    return sign_musicxml(encode_musicxml(notation.engraving.measures, notation.layout))
 
 
 def _encode_pdf(notation: Notation, progress: ProgressCallback) -> bytes:
     from pianotrans.notation.printing.pdf import convert_pages_to_pdf
 
-    return convert_pages_to_pdf(_render_pages(notation, progress), sanitize_title(notation.title))
+    return convert_pages_to_pdf(_render_pages(notation, progress), notation.title)
 
 
 def _encode_svg(notation: Notation, progress: ProgressCallback) -> bytes:
@@ -194,9 +272,14 @@ def _encode_svg(notation: Notation, progress: ProgressCallback) -> bytes:
 
 
 def _encode_midi(notation: Notation, _: ProgressCallback) -> bytes:
-    staff = notation.notes["staff"]
-    tracks = {"Right hand": staff == 1, "Left hand": staff == 2}
-    performance = replace(notation.performance, title=notation.title)
+    is_left = notation.engraving.notes["staff"] == LOWER_STAFF
+    tracks = {"Right hand": ~is_left, "Left hand": is_left}
+    if notation.options.lead_sheet:
+        tracks = {"Melody": (is_melody := notation.notes["staff"] > 0), "Accompaniment": ~is_melody}
+    notes = notation.performance.notes.copy()
+    notes["pitch"] = notation.notes["pitch"]
+    title = sanitize_title(notation.title)
+    performance = replace(notation.performance, notes=notes, title=title, pitch_range=(0, 127))
     return encode_derived_midi(performance, notation.grid, tracks=tracks)
 
 
@@ -208,6 +291,7 @@ NOTATION_ENCODERS: dict[str, Callable[[Notation, ProgressCallback], bytes]] = {
     ".pdf": _encode_pdf,
     ".svg": _encode_svg,
     ".beats.csv": lambda notation, _: encode_table_csv(notation.beats),
+    ".chords.csv": lambda notation, _: encode_table_csv(notation.chords),
     **dict.fromkeys(MIDI_SUFFIXES, _encode_midi),
 }
 

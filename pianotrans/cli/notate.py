@@ -6,11 +6,14 @@ from typer import Context, Option
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_message
+from pianotrans.notation.printing.layout import DEFAULT_STAFF_SIZE_MM
 
 if TYPE_CHECKING:
     from pianotrans.api.notation import Notation
 
-_OUTPUT_HELP = "Write .pdf, .svg, .musicxml, .mxl, .beats.csv or .mid. Can be repeated."
+_OUTPUT_HELP = (
+    "Write .pdf, .svg, .musicxml, .mxl, .beats.csv, .chords.csv or .mid. Can be repeated."
+)
 
 
 def notate(
@@ -35,6 +38,27 @@ def notate(
     ] = None,
     title: Annotated[str | None, Option(help="[default: the stem of IN]")] = None,
     tracks: shared.Tracks = None,
+    chords: Annotated[bool, Option("--chords", help="Print chord symbols.")] = False,
+    lead_sheet: Annotated[
+        bool, Option("--lead-sheet", help="Print only the melody, under chord symbols.")
+    ] = False,
+    transpose: Annotated[
+        int, Option(metavar="N", help="Write the music N semitones higher, or lower if negative.")
+    ] = 0,
+    max_voices: Annotated[int, Option(help="Voices on each staff: 1 or 2.")] = 2,
+    split: Annotated[
+        str | None, Option(metavar="NOTE", help="The lowest note of the right hand, such as C4.")
+    ] = None,
+    note_names: Annotated[
+        bool, Option("--note-names", help="Print each note's letter under its staff.")
+    ] = False,
+    staff_size: Annotated[
+        float, Option(metavar="MM", help="The height of a staff, from 4 to 14 mm.")
+    ] = DEFAULT_STAFF_SIZE_MM,
+    page_size: Annotated[str, Option(metavar="SIZE", help="A4 or Letter.")] = "A4",
+    composer: Annotated[str | None, Option(help="Printed under the title.")] = None,
+    pedal: Annotated[bool, Option(help="Print pedal marks.")] = True,
+    dynamics: Annotated[bool, Option(help="Print dynamics.")] = True,
 ) -> None:
     """Write a recording or a MIDI file as sheet music."""
     from pianotrans.api.notation import NOTATION_ENCODERS
@@ -50,13 +74,17 @@ def notate(
 
 def print_assumptions(notation: "Notation", given_hints: set[str]) -> None:
     """Print what was estimated, as the options of `notate` that would override it."""
+    from pianotrans.music.spelling import parse_key
+    from pianotrans.notation.engraving.transposition import transpose_key
+
     if notation.tempo is None:
         return
+    played_key = transpose_key(parse_key(notation.key_signature), -notation.options.transpose)
     values = {
         "time_signature": notation.time_signature,
         "tempo": f"{notation.tempo:.0f}",
         "upbeat_beats": f"{notation.upbeat_beats:.3g}",
-        "key": f'"{notation.key_signature}"',
+        "key": f'"{played_key.name}"',
     }
     options = [f"--{n.replace('_', '-')} {x}" for n, x in values.items() if n not in given_hints]
     if options:

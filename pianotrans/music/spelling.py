@@ -45,6 +45,11 @@ class SpelledPitch(NamedTuple):
         return self.step + "#" * self.alter + "b" * -self.alter
 
     @property
+    def printed_name(self) -> str:
+        """The name without the octave, with accidental signs, such as `E♭`."""
+        return self.step + "♯" * self.alter + "♭" * -self.alter
+
+    @property
     def name(self) -> str:
         return f"{self.class_name}{self.octave}"
 

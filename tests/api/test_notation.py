@@ -25,6 +25,16 @@ from tests.synthesis import SAMPLES
 
 SCORE_NAMES = ["a.musicxml", "a.mxl", "a.pdf", "a.svg", "a.beats.csv", "a.mid"]
 TIME_SIGNATURES = [None, None, None, "2/2", "3/8", "5/4", "6/8", "7/8", "12/16"]
+FLAGS = ["chords", "lead_sheet", "note_names", "pedal", "dynamics"]
+PRINT_OPTIONS = dict.fromkeys(FLAGS, st.booleans()) | {
+    "transpose": st.integers(-9, 12),
+    "max_voices": st.just(1),
+    "split": st.integers(21, 108),
+    "hands": st.fixed_dictionaries({0: st.sampled_from([1, 2])}),
+    "staff_size": st.floats(4, 14),
+    "page_size": st.just("Letter"),
+    "composer": st.text(max_size=5),
+}
 
 
 @pytest.fixture(scope="module")
@@ -50,25 +60,36 @@ def draw_performances(draw):
 
 
 @settings(phases=[Phase.generate])  # Shrinking a seed takes minutes, and simplifies nothing.
-@given(draw_performances(), st.sampled_from(TIME_SIGNATURES), st.sampled_from([None, None, 8, 16]))
+@given(
+    draw_performances(),
+    st.sampled_from(TIME_SIGNATURES),
+    st.sampled_from([None, None, 8, 16]),
+    st.fixed_dictionaries({}, optional=PRINT_OPTIONS),
+)
+@pytest.mark.filterwarnings("ignore:with transpose")
 def test_any_notes_read_back_with_the_same_pitches_and_full_bars(
-    performance, time_signature, min_note_value
+    performance, time_signature, min_note_value, options
 ):
     notation = pianotrans.notate(
-        performance, time_signature=time_signature, min_note_value=min_note_value
+        performance, time_signature=time_signature, min_note_value=min_note_value, **options
     )
     notation.save("any.musicxml")
     check_musicxml_structure(Path("any.musicxml").read_bytes())
     with warnings.catch_warnings(action="ignore"):
         part = partitura.load_musicxml("any.musicxml").parts[0]
-    notes = notation.notes
-    assert notes["pitch"].tolist() == performance.extract_piano().notes["pitch"].tolist()
+    played_pitch = performance.extract_piano().notes["pitch"]
+    assert (notation.notes["pitch"] == played_pitch + options.get("transpose", 0)).all()
+    notes = notation.notes[notation.notes["staff"] > 0]
+    assert options.get("lead_sheet") or len(notes) == len(played_pitch)
+    assert notes["voice"].max() <= options.get("max_voices", 2)
+    assert (notation.chords["end_sec"] >= notation.chords["start_sec"]).all()
+    divisions = int(ElementTree.parse("any.musicxml").findtext(".//divisions"))
     assert (notes["ornament"][notes["written_value"] == 0] != "").all()
     written = notes[(notes["written_value"] > 0) | (notes["ornament"] == "grace")]
     expected = zip(
         written["pitch"], written["written_value"].round(4), written["staff"], strict=True
     )
-    actual = [(x.midi_pitch, np.round(x.duration_tied / 48, 4), x.staff) for x in part.notes_tied]
+    actual = [(x.midi_pitch, np.round(x.duration_tied / divisions, 4), x.staff) for x in part.notes_tied]
     assert sorted(actual) == sorted(expected)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from pianotrans.music.notes import make_notes, make_pedal
 from pianotrans.music.tempo_map import MetricGrid, TempoMap
 from pianotrans.notation.engraving.engraver import engrave
+from pianotrans.notation.engraving.options import EngravingOptions
 from pianotrans.notation.printing.musicxml import encode_musicxml
 from pianotrans.notation.rhythm.estimation import estimate_rhythm
 
@@ -36,11 +37,13 @@ def make_exact_rhythm(rows, meter=(4, 4), bpm=100, velocity=64):
 
 def engrave_rows(rows, meter=(4, 4), velocity=64, pedal=None, **options):
     notes, rhythm = make_exact_rhythm(rows, meter, velocity=velocity)
-    return engrave(notes, make_pedal() if pedal is None else pedal, rhythm, **options)
+    return engrave(
+        notes, make_pedal() if pedal is None else pedal, rhythm, EngravingOptions(**options)
+    )
 
 
 def parse_engraving(engraving):
-    content = encode_musicxml(engraving.measures, "")
+    content = encode_musicxml(engraving.measures)
     check_musicxml_structure(content)
     return ElementTree.fromstring(content)
 
@@ -59,7 +62,9 @@ def check_musicxml_structure(content):
             if duration and (name := note.findtext("type")):
                 value = Fraction(8 * divisions, 2 ** TYPE_NAMES.index(name))
                 value *= Fraction(3, 2) ** len(note.findall("dot"))
-                assert duration == value * Fraction(2, 3) ** len(note.findall("time-modification"))
+                if (ratio := note.find("time-modification")) is not None:
+                    value *= Fraction(int(ratio[1].text), int(ratio[0].text))
+                assert duration == value
             pitch = tuple(element.text for element in note.findall("pitch/*"))
             spans = [((voice, pitch), tie.get("type")) for tie in note.findall("tie")]
             spans += [(voice, tuplet.get("type")) for tuplet in note.iter("tuplet")]
@@ -68,10 +73,13 @@ def check_musicxml_structure(content):
             for key, action in spans:
                 open_spans[key] += {"start": 1, "begin": 1, "stop": -1, "end": -1}.get(action, 0)
                 assert open_spans[key] in (0, 1)
-        assert {"1", "2"} & set(totals) and {"5", "6"} & set(totals)
+        assert {"1", "2"} & set(totals)
+        assert bool({"5", "6"} & set(totals)) == (root.findtext(".//staves") == "2")
         (total,) = set(totals.values())
         assert total < bar if measure.get("implicit") else total == bar
     assert not any(open_spans.values())
+    ids = [note.get("id") for note in root.iterfind(".//note[pitch]")]
+    assert len(set(ids)) == len(ids)
     for tag in ("pedal", "octave-shift"):
         is_stop = [element.get("type") == "stop" for element in root.iter(tag)]
         assert 2 * sum(is_stop) == len(is_stop)

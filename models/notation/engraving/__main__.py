@@ -1,40 +1,39 @@
-"""Build pianotrans/data/engraving.npz: python -m models.notation.engraving CORPUS WORK
+"""Build pianotrans/data/engraving: python -m models.notation.engraving CORPUS WORK
 
-Each finished network is kept in WORK, and a second run trains only the missing ones.
+WORK keeps the parsed corpus for later runs.
 """
 
 from pathlib import Path
 
-import numpy as np
 import torch
 import typer
 
 from models.notation.engraving.dataset import load_pieces
-from models.notation.engraving.training import SCHEDULES, train_network
-from pianotrans.notation.engraving.networks import WEIGHTS_PATH
+from models.notation.engraving.examples import Corpus
+from models.notation.engraving.lead_sheets import load_songs
+from models.notation.engraving.training import RECIPES, train_network
+from pianotrans.notation.engraving.networks import MODEL_DIRECTORY
 
 
-def build_weights(
+def build_networks(
     corpus_directory: Path,
     work_directory: Path,
-    output_path: Path = WEIGHTS_PATH,
+    output_directory: Path = MODEL_DIRECTORY,
+    only: list[str] | None = None,
     seed: int = 0,
     step_scale: float = 1.0,
 ) -> None:
-    """Train the staff, duration, key and spelling networks, and write them to one file."""
+    """Train the networks, or `only` those recipes, and write their ONNX files."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    work_directory.mkdir(parents=True, exist_ok=True)
-    pieces = load_pieces(corpus_directory, work_directory)
-    weights: dict = {}
-    for name, schedule in SCHEDULES.items():
-        path = work_directory / f"{name}.weights.npz"
-        if not path.exists():
-            step_count = round(schedule.step_count * step_scale)
-            np.savez(path, **train_network(name, pieces, seed, step_count))  # type: ignore[arg-type]
-        weights |= dict(np.load(path))
-    np.savez_compressed(output_path, **weights)
+    for directory in (work_directory, output_directory):
+        directory.mkdir(parents=True, exist_ok=True)
+    corpus = Corpus(*(load(corpus_directory, work_directory) for load in (load_pieces, load_songs)))  # type: ignore[arg-type]
+    for name in only or RECIPES:
+        step_count = round(RECIPES[name].step_count * step_scale)
+        for stem, content in train_network(name, corpus, seed, step_count).items():
+            (output_directory / f"{stem}.onnx").write_bytes(content)
 
 
 if __name__ == "__main__":
-    typer.run(build_weights)
+    typer.run(build_networks)

@@ -1,6 +1,6 @@
-"""The training loop, and each network's schedule."""
+"""The training loop, and each network's recipe."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -9,73 +9,95 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from models.notation.engraving import examples, networks
-from models.notation.engraving.dataset import Piece
+from models.notation.engraving import examples, networks, song_examples
+from models.notation.engraving.examples import Corpus, Example
+from models.notation.engraving.export import export_graph
+from models.optimization import Optimizer, Schedule
 
-_SHUFFLE_BUFFER_SCORE_COUNT = 128
-_VALIDATION_BATCH_COUNT = 60
+_SHUFFLE_BUFFER_BATCH_COUNT = 32
+_VALIDATION_BATCH_COUNT = 24
 _REPORT_COUNT = 5
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Recipe:
     network_class: Any
-    make_examples: examples.ExampleFactory
+    iter_examples: Callable[[Corpus, np.random.Generator], Iterator[Example]]
+    collate: Callable[[list[Example]], list[NDArray]]
     step_count: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
-    uses_sequenced_files: bool  # They have hands and key signatures, but no written notes.
+    batch_size: int  # In examples.
+    learning_rate: float = 5e-3
+    weight_decay: float = 0.04
 
 
-SCHEDULES = {
-    "spelling": Schedule(
-        networks.SpellingNetwork, examples.make_spelling_examples, 8000, 512, 4e-3, 0.05, False
+RECIPES = {
+    "notes": Recipe(
+        networks.NoteNetworks, examples.iter_note_examples, examples.collate_note_examples, 6000, 16
     ),
-    "key": Schedule(networks.KeyNetwork, examples.make_key_examples, 3000, 128, 3e-3, 0.1, True),
-    "duration": Schedule(
-        networks.DurationNetwork, examples.make_duration_examples, 8000, 256, 5e-3, 0.02, False
+    "spelling": Recipe(
+        networks.SpellingNetwork,
+        examples.iter_spelling_examples,
+        examples.collate_rows,
+        5000,
+        48,
+        4e-3,
+        0.05,
     ),
-    "staff": Schedule(
-        networks.StaffNetwork, examples.make_staff_examples, 5000, 24, 5e-3, 0.05, True
+    "key": Recipe(
+        networks.KeyNetwork, examples.iter_key_examples, examples.collate_rows, 2000, 40, 3e-3, 0.1
+    ),
+    "chords": Recipe(
+        networks.ChordNetwork,
+        song_examples.iter_chord_examples,
+        examples.collate_sequences,
+        1600,
+        10,
+        8e-3,
+    ),
+    "melody": Recipe(
+        networks.MelodyNetwork,
+        song_examples.iter_melody_examples,
+        examples.collate_sequences,
+        500,
+        16,
+        8e-3,
     ),
 }
 
 
 def generate_batches(
-    schedule: Schedule, pieces: list[Piece], rng: np.random.Generator
+    recipe: Recipe, corpus: Corpus, rng: np.random.Generator
 ) -> Iterator[list[torch.Tensor]]:
-    scores = examples.sample_scores(pieces, rng)
     while True:
-        parts = [schedule.make_examples(scores, rng) for _ in range(_SHUFFLE_BUFFER_SCORE_COUNT)]
-        arrays = [np.concatenate(column) for column in zip(*parts, strict=True)]
-        order = rng.permutation(len(arrays[0]))
-        for rows in np.array_split(order, max(len(order) // schedule.batch_size, 1)):
-            yield [torch.from_numpy(array[rows]) for array in arrays]
+        buffer: list[Example] = []
+        while len(buffer) < _SHUFFLE_BUFFER_BATCH_COUNT * recipe.batch_size:
+            buffer += recipe.iter_examples(corpus, rng)
+        order = rng.permutation(len(buffer))[: _SHUFFLE_BUFFER_BATCH_COUNT * recipe.batch_size]
+        for rows in order.reshape(-1, recipe.batch_size):
+            yield [torch.from_numpy(x) for x in recipe.collate([buffer[row] for row in rows])]
 
 
-def train_network(name: str, pieces: list[Piece], seed: int, step_count: int) -> dict[str, NDArray]:
-    """The weights of network `name` as float16 arrays, named `name.parameter`."""
-    schedule, rng = SCHEDULES[name], np.random.default_rng(seed)
+def train_network(name: str, corpus: Corpus, seed: int, step_count: int) -> dict[str, bytes]:
+    """The ONNX files of recipe `name`, by their stems."""
+    recipe, rng = RECIPES[name], np.random.default_rng(seed)
     torch.manual_seed(seed)
-    pieces = [p for p in pieces if schedule.uses_sequenced_files or p.source != "piano-midi-de"]
-    batches = generate_batches(schedule, [p for p in pieces if not p.is_validation], rng)
-    held_out = generate_batches(schedule, [p for p in pieces if p.is_validation], rng)
+    held_out = generate_batches(recipe, corpus.select_split(True), rng)
     validation = list(islice(held_out, _VALIDATION_BATCH_COUNT))
-    network = schedule.network_class(validation[0][0].shape[-1])
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay)
-    rates = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, schedule.learning_rate, step_count, pct_start=0.05, cycle_momentum=False
+    network = recipe.network_class(validation[0])
+    optimizer = Optimizer(
+        dict(network.named_parameters()),
+        Schedule(recipe.learning_rate, warm_up_steps=60, decay_fraction=0.7),
+        weight_decay=recipe.weight_decay,
+        max_gradient_norm=1.0,
     )
+    batches = generate_batches(recipe, corpus.select_split(False), rng)
     for step, batch in enumerate(islice(batches, step_count), 1):
-        optimizer.zero_grad()
-        network.compute_loss(*batch)[0].backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        rates.step()
+        optimizer.take_step(network.compute_loss(batch)["loss"], 1 - (step - 1) / step_count)
         if step * _REPORT_COUNT % step_count < _REPORT_COUNT:
             with torch.no_grad():
-                results = [[float(x) for x in network.compute_loss(*b)] for b in validation]
-            loss, accuracy = np.mean(results, axis=0)
-            print(f"{name}, step {step}: loss {loss:.4f}, accuracy {accuracy:.2%}", flush=True)
-    return {f"{name}.{key}": value.half().numpy() for key, value in network.state_dict().items()}
+                results = [network.compute_loss(batch) for batch in validation]
+            means = (f"{key} {np.nanmean([x[key] for x in results]):.4f}" for key in results[0])
+            print(f"{name}, step {step}: {', '.join(means)}", flush=True)
+    return {
+        stem: export_graph(*graph) for stem, graph in network.list_graphs(validation[0]).items()
+    }

@@ -1,8 +1,13 @@
 """Accidentals. Renderers draw only those that the file states."""
 
-from pianotrans.notation.engraving.score import STAFF_COUNT, Measure, Symbol
+from pianotrans.notation.engraving.score import Measure, Symbol
 
 _STEPS_BY_FIFTHS = "FCGDAEB"
+
+
+def list_signature_alters(fifths: int) -> dict[str, int]:
+    """The alteration of each letter under the key signature with `fifths` sharps."""
+    return {step: (fifths + 6 - index) // 7 for index, step in enumerate(_STEPS_BY_FIFTHS)}
 
 
 def add_accidentals(measures: list[Measure]) -> None:
@@ -10,11 +15,10 @@ def add_accidentals(measures: list[Measure]) -> None:
 
     A note that returns to the key signature in the next measure gets a courtesy accidental.
     """
-    for staff in range(STAFF_COUNT):
+    for staff in range(len(measures[0].voices)):
         previous: dict[tuple[str, int], int] = {}
         for measure in measures:
-            fifths = measure.key.fifths
-            signature = {step: (fifths + 6 - i) // 7 for i, step in enumerate(_STEPS_BY_FIFTHS)}
+            signature = list_signature_alters(measure.key.fifths)
             current: dict[tuple[str, int], int] = {}
             tied: dict[tuple[str, int], int] = {}
             for symbol in _sort_symbols(measure, staff):
@@ -30,10 +34,9 @@ def add_accidentals(measures: list[Measure]) -> None:
                         not alter == in_effect == expected or lines.count(line) > 1
                     )
                     current[line] = alter
-                if trill := symbol.trill_pitch:
-                    step, octave = trill.pitch.step, trill.pitch.octave
-                    in_effect = current.get((step, octave), signature[step])
-                    trill.has_accidental = trill.pitch.alter != in_effect
+                for head in filter(None, (symbol.upper_auxiliary, symbol.lower_auxiliary)):
+                    step, alter, octave = head.pitch
+                    head.has_accidental = alter != current.get((step, octave), signature[step])
             previous = {
                 line: alter for line, alter in current.items() if alter != signature[line[0]]
             }

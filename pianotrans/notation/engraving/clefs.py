@@ -2,35 +2,39 @@
 
 import numpy as np
 
-from pianotrans.notation.engraving.score import STAFF_COUNT, Mark, Measure
+from pianotrans.notation.engraving.score import Mark, Measure
 from pianotrans.runtime.viterbi import decode_viterbi
 
 # (clef, octave shift), and the MIDI pitch on the middle line under each.
 _STATES = (("treble", ""), ("bass", ""), ("treble", "down"), ("bass", "up"))
 _MIDDLE_PITCHES = np.array([71, 50, 83, 38])
 # Semitones from the middle line that cost nothing: three ledger lines on the staff's outer side,
-# and two on the side of the other staff. Rows are staves.
+# and two on the side of the other staff. Rows are hands.
 _FREE_ABOVE = np.array([[17, 14, 17, 14], [12, 15, 12, 15]])
 _FREE_BELOW = np.array([[15, 12, 15, 12], [14, 19, 14, 19]])
 _CHORD_COSTS = np.array([[0, 0.6, 0.8, 50], [0.3, 0, 4, 3]])  # Of each chord in each state.
 _CHANGE_COST, _MID_BAR_CHANGE_COST, _TIED_CHANGE_COST = 7.0, 10.0, 25.0
+_LOW_PITCH = 58  # A single staff with a lower median is the left hand's.
 _LEDGER_SEMITONES = 3.5  # A chord costs the square of its extra ledger lines.
 
 
 def add_clefs(measures: list[Measure]) -> None:
     """Append clef and octave marks. A measure with one voice may also change them on a beat."""
-    for staff in range(STAFF_COUNT):
+    staff_count = len(measures[0].voices)
+    for staff in range(staff_count):
         segments, chords = _list_segments(measures, staff)
+        is_low = staff_count == 1 and np.median([pitch for _, pitch, _ in chords]) < _LOW_PITCH
+        hand = int(staff or is_low)
         segment, lowest, highest = np.array(chords, int).reshape(-1, 3).T[:, :, None]
-        above = np.maximum(highest - _MIDDLE_PITCHES - _FREE_ABOVE[staff], 0)
-        below = np.maximum(_MIDDLE_PITCHES - lowest - _FREE_BELOW[staff], 0)
+        above = np.maximum(highest - _MIDDLE_PITCHES - _FREE_ABOVE[hand], 0)
+        below = np.maximum(_MIDDLE_PITCHES - lowest - _FREE_BELOW[hand], 0)
         chord_costs = ((above + below) / _LEDGER_SEMITONES + 0.5) ** 2 * (above + below > 0)
         costs = np.zeros((len(segments), len(_STATES)))
-        np.add.at(costs, segment[:, 0], chord_costs + _CHORD_COSTS[staff])
+        np.add.at(costs, segment[:, 0], chord_costs + _CHORD_COSTS[hand])
         is_silent = np.bincount(segment[:, 0], minlength=len(segments)) == 0
-        costs[is_silent] = 1e-3 * _CHORD_COSTS[staff]
+        costs[is_silent] = 1e-3 * _CHORD_COSTS[hand]
         costs[is_silent, 2:] = np.inf  # An octave sign needs a note to start and end on.
-        costs[0] += _CHANGE_COST / 2 * (np.arange(len(_STATES)) != staff)
+        costs[0] += _CHANGE_COST / 2 * (np.arange(len(_STATES)) != hand)
         path = decode_viterbi(costs, [_get_change_cost(*x, staff) for x in segments])
         _append_marks(segments, [_STATES[state] for state in path], staff)
 

@@ -1,8 +1,8 @@
 """Written durations: the candidates for each note of one staff, and their probabilities.
 
-A note ends at one of the staff's next onsets, or at a simple value before a rest. A perceptron
-scores each candidate from the key's release, the notes that it overlaps and its metrical position.
-The pedal is not an input.
+A note ends at one of the staff's next onsets, or at a simple value before a rest. A bidirectional
+LSTM reads the staff's figures and the player's articulation, and a perceptron on its state scores
+each candidate against the key's release, the end of the sound, the overlapped notes and the meter.
 """
 
 from dataclasses import dataclass
@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.notation.engraving.networks import run_perceptron
+from pianotrans.notation.engraving.networks import iter_windows, run_network
 from pianotrans.notation.engraving.quantized_notes import (
     QuantizedNotes,
+    describe_position,
     get_neighbor_indices,
     group_chords,
 )
@@ -21,7 +22,7 @@ from pianotrans.notation.meter import TICKS_PER_QUARTER
 _NEXT_ONSET_COUNT = 6
 _SIMPLE_DURATIONS = np.array([3, 4, 6, 8, 12, 16, 18, 24, 36, 48, 72, 96, 144, 192])
 _CONTEXT_NOTE_COUNT = 24
-_BLOCK_SIZE = 2048  # Notes whose features are in memory at once.
+_LENGTH_FIELDS = "held_ticks", "sounding_ticks"
 _FAR_INTERVAL = 24
 INVALID_LOGIT = -1e4
 
@@ -49,6 +50,8 @@ def find_duration_candidates(notes: QuantizedNotes, min_ticks: int = 1) -> Durat
         (np.ceil((offset + np.maximum(length, 1)) / unit) * unit).astype(int) - offset
         for length, unit in ((0, beat), (0, bar), (held - beat / 3, beat), (held - beat / 3, bar))
     ]
+    # The start of the beat, and of the bar, in which the staff's next chord enters.
+    to_boundaries += [(offset + to_onsets[:, :1]) // unit * unit - offset for unit in (beat, bar)]
     simple = np.broadcast_to(_SIMPLE_DURATIONS, (len(onset), len(_SIMPLE_DURATIONS)))
     ticks = np.sort(np.hstack([to_onsets, *to_boundaries, simple]), axis=1)
     end = onset[:, None] + ticks
@@ -63,67 +66,88 @@ def find_duration_candidates(notes: QuantizedNotes, min_ticks: int = 1) -> Durat
     step = np.where(is_ternary, np.where(ticks == 4, 4, 8), binary_step)
     is_on_grid = (phase % step == 0) & ((phase % min_ticks == 0) | is_ternary)
     is_valid = (phase == 0) | ends_at_onset | (is_on_grid & (ticks >= min_ticks))
-    is_valid &= np.diff(ticks, prepend=0) > 0
-    overlap_count = next_index - np.arange(len(onset))[:, None] - 1
+    is_valid &= (np.diff(ticks, prepend=0) > 0) & (ticks > 0)
+    overlap_count = np.maximum(next_index - np.arange(len(onset))[:, None] - 1, 0)
+    # Pruning: a long overlap needs a sound for some of it, and a long rest no very short note.
+    sounding = np.maximum.reduceat(notes["sounding_ticks"], first)[:, None]
+    is_valid &= (overlap_count == 0) | (ticks <= np.maximum(4 * sounding, beat))
+    is_valid &= (ticks >= 12) | (to_onsets[:, :1] < 48) | (to_onsets[:, :1] % 12 > 0) | (phase == 0)
     return DurationCandidates(ticks, is_valid, overlap_count, ends_at_onset)
 
 
 def score_duration_candidates(
-    notes: QuantizedNotes, staff: int, other_onsets: NDArray, candidates: DurationCandidates
+    notes: QuantizedNotes,
+    embeddings: NDArray,
+    staff: int,
+    other_onsets: NDArray,
+    candidates: DurationCandidates,
 ) -> NDArray[np.float32]:
-    """(note_count, candidate_count) logits. `other_onsets` are the other staff's onset ticks."""
-    note_features = compute_note_features(notes, staff)
+    """(note_count, candidate_count) logits.
+
+    Args:
+        embeddings: The staff network's state at each of `notes`.
+        other_onsets: The onset ticks of the other staff.
+    """
+    note_features = compute_note_features(notes, staff, other_onsets)
     logits = np.full((len(notes), candidates.ticks.shape[1]), INVALID_LOGIT, np.float32)
-    for start in range(0, len(notes), _BLOCK_SIZE):
-        rows = np.arange(start, min(start + _BLOCK_SIZE, len(notes)))
-        mask, features = compute_duration_features(
-            notes, rows, note_features, other_onsets, candidates
-        )
-        logits[start : start + _BLOCK_SIZE][mask] = run_perceptron("duration", features)[:, 0]
+    for context, window in iter_windows(len(notes)):
+        rows = np.arange(context.start, context.stop)[window]
+        mask, features, links = compute_candidate_features(notes, rows, other_onsets, candidates)
+        links = np.minimum(links, context.stop - 1) - context.start
+        inputs = embeddings[context], note_features[context], features, links
+        logits[rows[0] : rows[-1] + 1][mask] = run_network("duration", *inputs)[0]
     return logits
 
 
-def compute_note_features(notes: QuantizedNotes, staff: int) -> NDArray[np.float32]:
-    """(note_count, feature_count): the features that all of a note's candidates share."""
+def compute_note_features(
+    notes: QuantizedNotes, staff: int, other_onsets: NDArray
+) -> NDArray[np.float32]:
+    """(note_count, feature_count): each note's chord, rhythm and articulation within its staff."""
     chord, first, last = group_chords(notes["onset_tick"])
-    index, pitch = np.arange(len(notes)), notes["pitch"]
-    held = np.log(np.maximum(notes["held_ticks"], 0.5))
-    onset = notes["onset_tick"][first]
-    gaps = np.log(np.r_[TICKS_PER_QUARTER, np.diff(onset), 4 * TICKS_PER_QUARTER])
+    index, pitch, onset = np.arange(len(notes)), notes["pitch"], notes["onset_tick"][first]
+    gap_ticks = np.r_[TICKS_PER_QUARTER, np.diff(onset), 4 * TICKS_PER_QUARTER]
+    gaps = np.log(np.minimum(gap_ticks, 8 * TICKS_PER_QUARTER) / 24)
+    held, sounding = (np.log(np.maximum(notes[n], 0.5) / 24) for n in _LENGTH_FIELDS)
     articulation = np.clip(held - gaps[chord + 1], -2, 2)
-    context = get_neighbor_indices(len(notes), range(-8, 9))
-    chord_context = get_neighbor_indices(len(first), np.array([-2, -1, 1, 2]))
-    chord_articulation = np.minimum.reduceat(articulation, first)[chord_context][chord]
-    interval = pitch[context] - pitch[:, None]
+    near, far = (get_neighbor_indices(len(notes), range(-8 * n, 8 * n + 1, n)) for n in (1, 7))
+    adjacent = get_neighbor_indices(len(first), np.array([-1, 1]))[chord].T
+    other_counts = np.diff(np.searchsorted(other_onsets, np.r_[onset, onset[-1] + gap_ticks[-1]]))
     columns = [
-        np.full(len(notes), staff),
+        np.full(len(notes), 2 * staff - 1),
         index == first[chord],
         index == last[chord],
-        np.log(last - first + 1)[chord],
-        *(np.log(last - first + 1)[chord_context[chord, column]] for column in (1, 2)),
-        np.log(np.clip(notes["duration_sec"], 0.03, 4) / 0.25),
+        *(np.log(last - first + 1)[x] for x in (chord, *adjacent)),
+        *(np.tanh((pitch[edge[x]] - pitch) / 6) for edge in (first, last) for x in adjacent),
+        *(np.tanh((pitch[edge[chord]] - pitch) / 8) for edge in (first, last)),
+        *(abs(pitch[edge[adjacent[1]]] - pitch) <= 2 for edge in (first, last)),
+        gaps[chord],
+        gaps[chord + 1],
+        np.tanh(4 * (gaps[chord] - gaps[chord + 1])),
+        *(gap_ticks[chord + 1] == ticks for ticks in (12, 24, 48, 96)),
+        np.isin(gap_ticks[chord + 1], (18, 36, 72, 144)),
+        *describe_position(
+            notes["bar_offset"] + gap_ticks[chord + 1], notes["bar_ticks"], notes["beat_ticks"]
+        ),
+        np.isin(notes["onset_tick"], other_onsets),
+        np.log1p(other_counts)[chord],
         articulation,
-        np.tanh(gaps[chord] - gaps[chord + 1]),
-        *chord_articulation.T,
-        articulation[context].mean(axis=1),
-        articulation[context].std(axis=1),
-        (articulation[context] > 0.5).mean(axis=1),
+        np.clip(sounding - gaps[chord + 1], -2, 2),
+        *(r(articulation[x], axis=1) for r in (np.mean, np.std) for x in (near, far)),
+        (articulation[far] > 0.5).mean(axis=1),
+        np.tanh(sounding - held)[far].mean(axis=1),
         *(np.tanh(held - r.reduceat(held, first)[chord]) for r in (np.minimum, np.maximum)),
-        *(np.tanh(r(interval, axis=1) / 8) for r in (np.min, np.max, np.mean)),
-        *_describe_position(notes["bar_offset"], notes["bar_ticks"], notes["beat_ticks"]),
-        notes["beat_ticks"] % 9 == 0,
+        *(np.tanh(r(pitch[near] - pitch[:, None], axis=1) / 8) for r in (np.min, np.max)),
     ]
     return np.stack(columns, axis=1, dtype=np.float32)
 
 
-def compute_duration_features(
-    notes: QuantizedNotes,
-    rows: NDArray,
-    note_features: NDArray,
-    other_onsets: NDArray,
-    candidates: DurationCandidates,
-) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
-    """A (len(rows), candidate_count) mask, and a row of features for each of its true entries."""
+def compute_candidate_features(
+    notes: QuantizedNotes, rows: NDArray, other_onsets: NDArray, candidates: DurationCandidates
+) -> tuple[NDArray[np.bool_], NDArray[np.float32], NDArray[np.int64]]:
+    """A (len(rows), candidate_count) mask, and the features and links of its true entries.
+
+    A link is the index of the note, and of the note that would follow it in its voice.
+    """
     chord, first, last = group_chords(notes["onset_tick"])
     onset, pitch = notes["onset_tick"], notes["pitch"]
     gap = np.diff(onset[first], append=onset[-1] + notes["bar_ticks"][-1])[chord]
@@ -137,10 +161,10 @@ def compute_duration_features(
     row, column = np.nonzero(mask)
     index, cell = rows[row], (chord[rows[row]], column)
     ticks, overlap_count = candidates.ticks[cell], candidates.overlap_count[cell]
-    held, bar, beat = (notes[name][index] for name in ("held_ticks", "bar_ticks", "beat_ticks"))
-    held = np.maximum(held, 0.5)
-    tick_sec = np.maximum(notes["duration_sec"][index], 0.005) / held
-    end, end_offset = onset[index] + ticks, notes["bar_offset"][index] + ticks
+    offset, bar, beat = (notes[name][index] for name in ("bar_offset", "bar_ticks", "beat_ticks"))
+    held, sounding = (np.maximum(notes[name][index], 0.5, dtype="f4") for name in _LENGTH_FIELDS)
+    tick_sec = np.maximum(notes["duration_sec"][index], 0.005, dtype="f4") / held
+    end, end_offset, length = onset[index] + ticks, offset + ticks, ticks.astype("f4")
     end_chord = np.minimum(chord[index] + overlap_count + 1, len(first) - 1)
     ends_at_onset = candidates.ends_at_onset[cell]
 
@@ -149,43 +173,42 @@ def compute_duration_features(
     prefix = row, np.minimum(overlapped, _CONTEXT_NOTE_COUNT)
     far = np.full((len(rows), 1), _FAR_INTERVAL)
     above, below = (
-        np.minimum.accumulate(np.c_[far, np.where(side > 0, side, far)], axis=1)[prefix]
+        np.minimum.accumulate(np.c_[far, np.where(side > 0, side, far)], axis=1, dtype="f4")[prefix]
         for side in (interval, -interval)
     )
-    to_lowest, to_highest = (pitch[edge[end_chord]] - pitch[index] for edge in (first, last))
-    end_held = np.maximum.reduceat(notes["held_ticks"], first)[end_chord]
-    ratio = np.log(held / ticks)
+    to_lowest, to_highest = (
+        (pitch[edge][end_chord] - pitch[index]).astype("f4") for edge in (first, last)
+    )
+    successor = np.where(abs(to_lowest) < abs(to_highest), first[end_chord], last[end_chord])
+    ratio, rest_ticks = np.log(held / length), (onset[first][end_chord] - end).astype("f4")
     columns = [
         np.clip(ratio, -3, 3),
         np.tanh(4 * ratio),
-        np.tanh((held - ticks) * tick_sec / 0.15),
-        np.log(ticks * tick_sec / 0.3),
-        np.log(ticks / beat),
-        np.clip(np.log(ticks / gap[index]), -3, 3),
+        np.tanh((held - length) * tick_sec / 0.15),
+        np.tanh(np.log(sounding / length)),
+        np.tanh((sounding - length) * tick_sec / 0.15),
+        np.log(length * tick_sec / 0.3),
+        np.log(length / beat, dtype="f4"),
+        np.clip(np.log(length / gap[index], dtype="f4"), -3, 3),
         ticks == gap[index],
+        2 * ticks == gap[index],
         ticks == restrike[row],
-        np.log1p(overlap_count),
+        np.log1p(overlap_count, dtype="f4"),
         ends_at_onset,
-        np.searchsorted(other_onsets, end, "right") > np.searchsorted(other_onsets, end),
-        np.tanh(np.log(np.maximum(onset[first][end_chord] - end, 1) / ticks)) * ~ends_at_onset,
-        np.tanh(np.log(np.maximum(end_held, 0.5) / held)) * ends_at_onset,
+        np.isin(end, other_onsets),
+        np.tanh(np.log(np.maximum(rest_ticks, 1) / length)) * ~ends_at_onset,
         np.exp(-above / 5),
         np.exp(-below / 5),
         np.tanh(to_lowest / 6) * ends_at_onset,
         np.tanh(to_highest / 6) * ends_at_onset,
         np.exp(-np.minimum(abs(to_lowest), abs(to_highest)) / 3) * ends_at_onset,
-        *_describe_position(end_offset, bar, beat),
+        *describe_position(end_offset, bar, beat),
         end_offset > bar,
-        (end_offset - 1) // beat > notes["bar_offset"][index] // beat,
+        (end_offset - 1) // beat > offset // beat,
         4 * TICKS_PER_QUARTER % ticks == 0,
         np.isin(ticks, (9, 18, 36, 72, 144)),
-        notes["bar_offset"][index] % ticks == 0,
-        ticks == beat,
+        offset % ticks == 0,
+        *(ticks == value for value in (beat, bar, 12, 24, 48)),
+        ticks == np.diff(onset[first], prepend=0)[chord[index]],
     ]
-    return mask, np.hstack([np.stack(columns, axis=1, dtype=np.float32), note_features[index]])
-
-
-def _describe_position(offset: NDArray, bar_ticks: NDArray, beat_ticks: NDArray) -> list[NDArray]:
-    """Whether `offset` is a multiple of the bar, of half of it, of the beat and of its division."""
-    division = beat_ticks // np.where(beat_ticks % 9, 2, 3)
-    return [offset % unit == 0 for unit in (bar_ticks, bar_ticks // 2, beat_ticks, division)]
+    return mask, np.array(columns, np.float32).T, np.c_[index, successor]

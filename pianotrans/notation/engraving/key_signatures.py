@@ -1,13 +1,14 @@
 """Key signatures: a perceptron scores the 12 signatures of each bar, and Viterbi joins them."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.music.spelling import Key
-from pianotrans.notation.engraving.networks import run_perceptron
+from pianotrans.music.spelling import C_MAJOR, Key
+from pianotrans.notation.engraving.networks import run_network
 from pianotrans.notation.engraving.quantized_notes import (
     QuantizedNotes,
     accumulate_pitch_classes,
@@ -20,19 +21,39 @@ _WINDOW_NOTE_COUNTS = (24, 96, 384, 1536)
 _PIECE_NOTE_COUNT = 4000  # The start and end of the notes count as context within this distance.
 _CHANGE_COST = 45.0  # In nats times seconds. A higher cost gives fewer changes of signature.
 _MAX_BAR_SEC = 4.0
+_MAX_EXTRA_ACCIDENTAL_SHARE = 0.01  # Of the notes, under a stated C major.
 # Evidence for the relative minor over the major, by semitones above the major tonic.
 _MINOR_EVIDENCE = np.array([-0.8, 0, -0.2, 0, 0.4, 0, 0, -1, 1.2, 0.8, 0, 0])
 
 
-def estimate_key_signatures(
-    notes: QuantizedNotes, bar_start_ticks: NDArray, file_keys: Collection[Key] = ()
+def choose_key_signatures(
+    notes: QuantizedNotes, bar_start_ticks: NDArray, stated: Sequence[tuple[float, Key]] = ()
 ) -> list[Key]:
-    """The key of each bar. It changes only where the new signature fits for long.
+    """The key of each bar: as `stated` in rows of (tick, key), or else estimated.
 
-    Of two enharmonic signatures, one in `file_keys` is preferred.
+    Instruments and sequencers state C major by default, so alone it counts only if it fits.
     """
+    estimated = _estimate_key_signatures(notes, bar_start_ticks)
+    if not stated:
+        return estimated
+    middles = bar_start_ticks + np.diff(bar_start_ticks, append=bar_start_ticks[-1] + 2) / 2
+    rows = np.maximum(np.searchsorted([tick for tick, _ in stated], middles, "right") - 1, 0)
+    keys = [stated[row][1] for row in rows]
+    if set(keys) == {C_MAJOR}:
+        bar = np.searchsorted(bar_start_ticks, notes["onset_tick"], "right") - 1
+        fifths = np.array([key.fifths for key in estimated])[bar]
+        shares = [np.mean((7 * notes["pitch"] - x + 1) % 12 > 6) for x in (0, fifths)]
+        if shares[0] > shares[1] + _MAX_EXTRA_ACCIDENTAL_SHARE:
+            return estimated
+    # Notation programs export a minor key as its relative major.
+    minor = {x.fifths for x, _ in Counter(estimated).most_common(1) if x.is_minor}
+    return [Key(key.fifths, key.is_minor or key.fifths in minor) for key in keys]
+
+
+def _estimate_key_signatures(notes: QuantizedNotes, bar_start_ticks: NDArray) -> list[Key]:
+    """The signature changes only where the new one fits for long."""
     edges = np.r_[np.searchsorted(notes["onset_tick"], bar_start_ticks), len(notes)]
-    logits = run_perceptron("key", compute_key_features(notes, (edges[:-1] + edges[1:]) // 2))
+    logits = run_network("key", compute_key_features(notes, (edges[:-1] + edges[1:]) // 2))[0]
     time_sec = np.r_[notes["onset_sec"], notes["onset_sec"][-1] + 1][edges]
     weight = np.clip(np.diff(time_sec), 0, _MAX_BAR_SEC)
     path = decode_viterbi(-logits[..., 0] * weight[:, None], _CHANGE_COST)
@@ -46,7 +67,6 @@ def estimate_key_signatures(
     keys = []
     for (start, stop), key in zip(sections, section_keys, strict=True):
         fifths = -key.fifths if abs(key.fifths) == 6 and key.fifths * balance < 0 else key.fifths
-        fifths = next((x.fifths for x in file_keys if (x.fifths - fifths) % 12 == 0), fifths)
         keys += [Key(fifths, key.is_minor)] * (stop - start)
     return keys
 

@@ -1,4 +1,4 @@
-"""Tempo, dynamics, pedal and staccato marks, few enough to help."""
+"""Tempo, dynamics, pedal and staccato marks, chord symbols and note names."""
 
 from bisect import bisect_right
 from itertools import groupby
@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from pianotrans.music.dynamics import MEAN_VELOCITIES
 from pianotrans.music.notes import Notes, Pedal
+from pianotrans.notation.engraving.chord_qualities import ChordSymbol
 from pianotrans.notation.engraving.quantized_notes import QuantizedNotes, group_chords
 from pianotrans.notation.engraving.score import Mark, Measure
-from pianotrans.notation.engraving.staves import LOWER_STAFF, UPPER_STAFF
+from pianotrans.notation.engraving.staves import UPPER_STAFF
 from pianotrans.notation.meter import TICKS_PER_QUARTER
 from pianotrans.notation.rhythm.estimation import Rhythm
 from pianotrans.runtime.viterbi import decode_viterbi
@@ -25,6 +26,10 @@ _TEMPO_CHANGE_SEC = 20.0  # A new tempo must make up for this long an error of t
 _MIN_PEDAL_SEC, _MIN_PEDAL_BARS = 0.9, 0.45
 _MAX_UNMARKED_PEDAL_SHARE = 0.3  # Above this, "con Ped." stands for all but the longest presses.
 _LONG_PEDAL_BARS = 1.6
+# A transcribed press is audible if this many pairs of a released and a later note sound together
+# for this long. The pedal was used if such presses have this share of its time.
+_MIN_BLEND_COUNT, _MIN_BLEND_SEC, _MIN_AUDIBLE_SHARE = 2, 0.2, 0.35
+_MIN_SUSTAIN_SEC = 0.1  # A note that sounds this long after its release is held by the pedal.
 # Upper limits on how long a key is held: in seconds, and as a share of the written value.
 _STACCATO_SEC, _STACCATO_SHARE, _DETACHED_SHARE = 0.14, 0.4, 0.6
 
@@ -45,6 +50,30 @@ def add_tempo_marks(measures: list[Measure], rhythm: Rhythm) -> None:
         bpm = rhythm.tempo_bpm if is_whole_piece else np.exp(np.median(log_bpm[rows]))
         first = measures[rows[0]]
         first.marks.append(Mark("tempo", first.first_offset, UPPER_STAFF, f"{max(bpm, 1):.0f}"))
+    if rhythm.is_swung:
+        measures[0].marks.append(Mark("style", measures[0].first_offset, UPPER_STAFF, "Swing"))
+
+
+def add_chord_marks(measures: list[Measure], symbols: dict[int, ChordSymbol]) -> None:
+    starts = [measure.start_tick for measure in measures]
+    for tick, symbol in symbols.items():
+        measure = measures[bisect_right(starts, tick) - 1]
+        measure.marks.append(Mark("chord", tick - measure.downbeat_tick, UPPER_STAFF, chord=symbol))
+
+
+def add_note_names(measures: list[Measure]) -> None:
+    """The notes that start together on a staff get successive lines of text, the highest first."""
+    for voices in (voices for measure in measures for voices in measure.voices):
+        heads = [
+            (symbol.value.offset, -head.pitch.pitch, head)
+            for symbols in voices.values()
+            for symbol in symbols
+            for head in symbol.noteheads
+            if not symbol.stops_tie
+        ]
+        for _, group in groupby(sorted(heads, key=lambda x: x[:2]), lambda x: x[0]):
+            for line, (_, _, head) in enumerate(group, 1):
+                head.name_line = line
 
 
 def add_dynamic_marks(
@@ -70,16 +99,19 @@ def add_dynamic_marks(
 
 
 def add_pedal_marks(
-    measures: list[Measure], pedal: Pedal, rhythm: Rhythm, onset_tick: NDArray
+    measures: list[Measure], notes: Notes, pedal: Pedal, rhythm: Rhythm, is_transcription: bool
 ) -> None:
     """A bracket from the first chord that each long press holds, to its release."""
+    pedal = _select_audible_presses(notes, pedal) if is_transcription else pedal
     starts = [measure.start_tick for measure in measures]
 
     def append_mark(kind: str, tick: int, value: str = "") -> None:
         measure = measures[bisect_right(starts, tick) - 1]
-        measure.marks.append(Mark(kind, tick - measure.downbeat_tick, LOWER_STAFF, value))
+        measure.marks.append(
+            Mark(kind, tick - measure.downbeat_tick, len(measure.voices) - 1, value)
+        )
 
-    onsets, end_tick = np.unique(onset_tick), measures[-1].end_tick
+    onsets, end_tick = np.unique(rhythm.onset_tick), measures[-1].end_tick
     down, up = (rhythm.convert_to_ticks(pedal[name]) for name in ("down_sec", "up_sec"))
     # The foot follows the hands: it lifts at a new chord and presses again just after.
     first = np.maximum(np.searchsorted(onsets, down + 3, "right") - 1, 0)
@@ -103,13 +135,25 @@ def add_pedal_marks(
         append_mark("pedal_stop", max(stop_tick - 6, first_tick + 1))
 
 
-def find_staccato_notes(
-    notes: QuantizedNotes, duration_ticks: NDArray, is_sustained: NDArray
-) -> NDArray[np.bool_]:
-    """The detached eighths and quarters of one staff, in bars where most of them are very short.
+def _select_audible_presses(notes: Notes, pedal: Pedal) -> Pedal:
+    """The presses that hold released notes over later ones. Legato sounds like the others.
 
-    `is_sustained` marks the notes that the pedal holds, which do not sound short.
+    If few presses do, the pedal was not used.
     """
+    onset_sec = notes["onset_sec"]
+    release_sec, end_sec = onset_sec + notes["duration_sec"], onset_sec + notes["sounding_sec"]
+    first, stop = np.searchsorted(onset_sec, [release_sec, end_sec - _MIN_BLEND_SEC])
+    press = np.searchsorted(pedal["down_sec"], release_sec, "right")
+    blend_counts = np.bincount(press, np.maximum(stop - first, 0), len(pedal) + 1)[1:]
+    is_audible = blend_counts >= _MIN_BLEND_COUNT
+    duration_sec = pedal["up_sec"] - pedal["down_sec"]
+    is_used = duration_sec[is_audible].sum() >= _MIN_AUDIBLE_SHARE * duration_sec.sum()
+    return pedal[is_audible & is_used]
+
+
+def find_staccato_notes(notes: QuantizedNotes, duration_ticks: NDArray) -> NDArray[np.bool_]:
+    """The detached eighths and quarters of one staff, in bars where most of them are very short."""
+    is_sustained = notes["sounding_sec"] > notes["duration_sec"] + _MIN_SUSTAIN_SEC
     is_eligible = np.isin(duration_ticks, (TICKS_PER_QUARTER // 2, TICKS_PER_QUARTER))
     share = np.where(is_sustained, 1, notes["held_ticks"] / duration_ticks)
     is_short = is_eligible & (share < _STACCATO_SHARE) & (notes["duration_sec"] < _STACCATO_SEC)

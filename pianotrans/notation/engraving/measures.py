@@ -10,11 +10,17 @@ from numpy.typing import NDArray
 from pianotrans.music.spelling import SpelledPitch
 from pianotrans.notation.engraving.beams import add_beams, beam_symbols
 from pianotrans.notation.engraving.note_values import NoteValue, list_metrical_units, notate_voice
-from pianotrans.notation.engraving.score import Measure, Notehead, Symbol, WrittenNotes
+from pianotrans.notation.engraving.score import UNWRITTEN, Measure, Notehead, Symbol, WrittenNotes
+from pianotrans.notation.engraving.signs import GRACE
+from pianotrans.notation.engraving.tuplets import Tuplet
 from pianotrans.notation.engraving.voices import LOWER_VOICE, UPPER_VOICE
-from pianotrans.notation.rhythm.estimation import NoteRole, Rhythm
+from pianotrans.notation.meter import TICKS_PER_WHOLE
+from pianotrans.notation.rhythm.estimation import Rhythm
 
 _GRACE_CHORD_SEC = 0.025  # Grace notes that start within this time form a chord.
+
+
+Head = tuple[SpelledPitch, int]  # With the note's index in the performance.
 
 
 @dataclass(slots=True)
@@ -23,12 +29,16 @@ class Chord:
 
     start_tick: int
     end_tick: int
-    pitches: list[SpelledPitch] = field(default_factory=list)
-    grace_pitches: list[list[SpelledPitch]] = field(default_factory=list)
+    heads: list[Head] = field(default_factory=list)
+    grace_heads: list[list[Head]] = field(default_factory=list)
     grace_onset_sec: float = -np.inf
     is_staccato: bool = False
     is_rolled: bool = False
-    trill_pitch: SpelledPitch | None = None
+    has_fermata: bool = False
+    sign: str = ""
+    auxiliaries: dict[int, SpelledPitch] = field(default_factory=dict)  # Above (1) or below (-1).
+    tuplet: Tuplet | None = None
+    symbol_count: int = 0  # Those written so far.
 
 
 def fill_measures(measures: list[Measure], chords: dict[tuple[int, int, int], Chord]) -> None:
@@ -51,34 +61,52 @@ def fill_measures(measures: list[Measure], chords: dict[tuple[int, int, int], Ch
 
 
 def collect_chords(
-    notes: WrittenNotes, onset_sec: NDArray, rhythm: Rhythm
+    notes: WrittenNotes, onset_sec: NDArray, rhythm: Rhythm, tuplets: list[Tuplet]
 ) -> dict[tuple[int, int, int], Chord]:
-    """Chords by (staff, voice, onset_tick), with their ornaments."""
+    """Chords by (staff, voice, onset_tick), with their ornaments. A lone hand has staff 0."""
     chords: dict[tuple[int, int, int], Chord] = {}
-    rows, roles = notes.tolist(), rhythm.role.tolist()
-    for index in np.lexsort((onset_sec, notes["duration_ticks"] == 0)).tolist():
-        tick, ticks, pitch, tonal_pitch_class, staff, voice, is_staccato = rows[index]
+    hands = sorted(set(notes["staff"].tolist()) - {UNWRITTEN})
+    by_onset = {(x.staff, tick): x for x in tuplets for tick in x.list_edges()[:-1].round()}
+    rows, is_rolled = notes.tolist(), rhythm.is_rolled.tolist()
+    order = np.lexsort((onset_sec, notes["duration_ticks"] == 0))
+    for index in order[notes["staff"][order] != UNWRITTEN].tolist():
+        tick, ticks, pitch, tonal_pitch_class, hand, voice, is_staccato, ornament = rows[index]
         spelled = SpelledPitch.from_fifths(pitch, tonal_pitch_class)
-        chord = chords.setdefault((staff, voice, tick), Chord(tick, tick + ticks))
+        if not (chord := chords.get(key := (hands.index(hand), voice, tick))):
+            chord = chords[key] = Chord(tick, tick + ticks, tuplet=by_onset.get((hand, tick)))
         if ticks:
-            chord.pitches.append(spelled)
+            chord.heads.append((spelled, index))
             chord.is_staccato |= is_staccato
-            chord.is_rolled |= bool(rhythm.is_rolled[index])
-            if roles[index] == NoteRole.TRILL_MAIN:
-                chord.trill_pitch = spelled
-        elif roles[index] == NoteRole.GRACE:
+            chord.is_rolled |= is_rolled[index]
+            chord.sign = ornament or chord.sign
+        elif ornament == GRACE:
             is_later = onset_sec[index] - chord.grace_onset_sec > _GRACE_CHORD_SEC
-            if is_later or spelled in chord.grace_pitches[-1]:
-                chord.grace_pitches.append([])
+            if is_later or any(spelled == other for other, _ in chord.grace_heads[-1]):
+                chord.grace_heads.append([])
                 chord.grace_onset_sec = onset_sec[index]
-            chord.grace_pitches[-1].append(spelled)
-        elif chord.trill_pitch and pitch > chord.trill_pitch.pitch:
-            chord.trill_pitch = spelled
+            chord.grace_heads[-1].append((spelled, index))
+        elif side := int(np.sign(pitch - notes["pitch"][rhythm.main_index[index]])):
+            chord.auxiliaries[side] = spelled
+    _mark_fermatas(chords, rhythm.fermata_ticks)
     return chords
 
 
-def _make_noteheads(pitches: list[SpelledPitch]) -> list[Notehead]:
-    return [Notehead(pitch) for pitch in sorted(pitches, key=lambda spelled: spelled.pitch)]
+def _mark_fermatas(chords: dict[tuple[int, int, int], Chord], ticks: tuple[int, ...]) -> None:
+    """On each staff, the last chord that sounds at each of `ticks` gets one."""
+    for staff in {key[0] for key in chords} if ticks else ():
+        keys = sorted((tick, voice != staff, voice) for x, voice, tick in chords if x == staff)
+        for tick in ticks:
+            index = bisect_right(keys, (tick + 1,))
+            latest = keys[bisect_right(keys, keys[index - 1][:1])]
+            chord = chords[staff, latest[2], latest[0]]
+            chord.has_fermata |= chord.start_tick <= tick < chord.end_tick
+
+
+def _make_noteheads(heads: list[Head], tie_index: int = 0) -> list[Notehead]:
+    if len(heads) > 1:
+        heads = sorted(heads, key=lambda head: head[0].pitch)
+    suffix = f"-{tie_index}" if tie_index else ""
+    return [Notehead(pitch, f"n{index}{suffix}") for pitch, index in heads]
 
 
 def _make_symbols(measure: Measure, chords: list[Chord]) -> list[Symbol]:
@@ -86,45 +114,63 @@ def _make_symbols(measure: Measure, chords: list[Chord]) -> list[Symbol]:
     signature, origin = measure.time_signature, measure.downbeat_tick
     if not chords and not measure.first_offset:
         return [Symbol(NoteValue(0, signature.bar_ticks, 0, False))]
-    by_offset = {max(c.start_tick - origin, measure.first_offset): c for c in chords}
-    ends = (min(chord.end_tick - origin, signature.bar_ticks) for chord in chords)
+    by_offset: dict[int, list[Chord]] = defaultdict(list)  # A tuplet is one interval.
+    ends = set()
+    for chord in chords:
+        span = chord.tuplet or chord
+        by_offset[max(span.start_tick - origin, measure.first_offset)].append(chord)
+        ends.add(min(span.end_tick - origin, signature.bar_ticks))
     edges = sorted({measure.first_offset, signature.bar_ticks, *by_offset, *ends})
     is_rest = tuple(edge not in by_offset for edge in edges[:-1])
     units = list_metrical_units(signature.bar_ticks, signature.beat_ticks)
     symbols = []
     for edge, values in zip(edges, notate_voice(tuple(edges), is_rest, units), strict=False):
-        chord = by_offset.get(edge)
-        for value in values:
-            symbols.append(symbol := Symbol(value))
-            if chord:
-                symbol.noteheads = _make_noteheads(chord.pitches)
-                symbol.stops_tie = origin + value.offset > chord.start_tick
-                symbol.starts_tie = origin + value.offset + value.ticks < chord.end_tick
-                if not symbol.stops_tie:
-                    _add_ornaments(symbol, chord)
+        if not (members := by_offset.get(edge)):
+            symbols += map(Symbol, values)
+        elif tuplet := members[0].tuplet:
+            span_offsets = edge, tuplet.end_tick - origin
+            denominator = 4 * TICKS_PER_WHOLE / (tuplet.end_tick - tuplet.start_tick)
+            for chord in members:
+                timing = chord.start_tick - origin, chord.end_tick - chord.start_tick
+                value = NoteValue(*timing, denominator, False, span_offsets, tuplet.note_count)
+                symbols.append(_make_chord_symbol(chord, value, origin))
+        else:
+            symbols += (_make_chord_symbol(members[0], value, origin) for value in values)
     return symbols
 
 
-def _add_ornaments(symbol: Symbol, chord: Chord) -> None:
-    symbol.is_staccato = chord.is_staccato and not (symbol.starts_tie or chord.trill_pitch)
-    symbol.is_rolled = chord.is_rolled and len(chord.pitches) > 1
-    symbol.trill_pitch = Notehead(chord.trill_pitch) if chord.trill_pitch else None
-    if chord.grace_pitches:
-        value = NoteValue(symbol.value.offset, 0, 8 if len(chord.grace_pitches) == 1 else 16, False)
-        symbol.grace_notes = [Symbol(value, _make_noteheads(p)) for p in chord.grace_pitches]
+def _make_chord_symbol(chord: Chord, value: NoteValue, origin: int) -> Symbol:
+    """The next of the tied values of `chord`. `origin` is the tick of the measure's downbeat."""
+    symbol = Symbol(value, _make_noteheads(chord.heads, chord.symbol_count))
+    symbol.stops_tie, chord.symbol_count = chord.symbol_count > 0, chord.symbol_count + 1
+    symbol.starts_tie = origin + value.offset + value.ticks < chord.end_tick
+    symbol.has_fermata = chord.has_fermata and not symbol.starts_tie
+    if symbol.stops_tie:
+        return symbol
+    symbol.is_staccato = chord.is_staccato and not (symbol.starts_tie or chord.sign)
+    symbol.is_rolled = chord.is_rolled and len(chord.heads) > 1
+    if chord.sign:
+        symbol.sign = chord.sign
+        symbol.upper_auxiliary, symbol.lower_auxiliary = (
+            Notehead(chord.auxiliaries[x]) if x in chord.auxiliaries else None for x in (1, -1)
+        )
+    if chord.grace_heads:
+        value = NoteValue(value.offset, 0, 8 if len(chord.grace_heads) == 1 else 16, False)
+        symbol.grace_notes = [Symbol(value, _make_noteheads(heads)) for heads in chord.grace_heads]
         beam_symbols(symbol.grace_notes)
+    return symbol
 
 
 def _hide_triplet_numbers(symbols: list[Symbol], previous: dict[int, list[Symbol]]) -> None:
     """As in print, a measure of beamed triplets that follows another has no numbers."""
 
     def is_all_triplets(voice: list[Symbol]) -> bool:
-        return all(symbol.value.triplet_span for symbol in voice)
+        return all(x.value.tuplet_span and x.value.tuplet_count == 3 for x in voice)
 
     if is_all_triplets(symbols) and any(map(is_all_triplets, previous.values())):
         is_uniform = len({symbol.value.ticks for symbol in symbols}) == 1
         for symbol in symbols:
-            symbol.shows_triplet_number = not (is_uniform and symbol.value.beam_count)
+            symbol.shows_tuplet_number = not (is_uniform and symbol.value.beam_count)
 
 
 def _separate_voices(voices: dict[int, list[Symbol]], beat_ticks: int) -> None:

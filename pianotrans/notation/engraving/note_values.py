@@ -21,7 +21,8 @@ class NoteValue:
     ticks: int
     denominator: float
     is_dotted: bool
-    triplet_span: tuple[int, int] | None = None  # The start and end offsets of its triplet.
+    tuplet_span: tuple[int, int] | None = None  # The start and end offsets of its tuplet.
+    tuplet_count: int = 3  # A triplet has the time of two notes, and the others of four.
 
     @property
     def beam_count(self) -> int:

@@ -12,6 +12,8 @@ QUANTIZED_NOTE_DTYPE = np.dtype(
         ("onset_sec", "f8"),
         ("duration_sec", "f8"),  # To the key's release.
         ("held_ticks", "f8"),  # The same duration, through the tempo map.
+        ("sounding_sec", "f8"),  # To the end of the sound, which the pedal may delay.
+        ("sounding_ticks", "f8"),
         ("bar_offset", "i8"),  # Ticks from the downbeat. An upbeat is aligned to its bar's end.
         ("bar_ticks", "i8"),
         ("beat_ticks", "i8"),
@@ -34,6 +36,12 @@ def get_neighbor_indices(count: int, offsets: NDArray | range) -> NDArray[np.int
 def select_smallest_magnitude(values: NDArray) -> NDArray:
     """The signed value that is nearest to zero along the last axis."""
     return np.take_along_axis(values, abs(values).argmin(-1)[..., None], -1)[..., 0]
+
+
+def describe_position(offset: NDArray, bar_ticks: NDArray, beat_ticks: NDArray) -> list[NDArray]:
+    """Whether `offset` is a multiple of the bar, of half of it, of the beat and of its division."""
+    division = beat_ticks // np.where(beat_ticks % 9, 2, 3)
+    return [offset % unit == 0 for unit in (bar_ticks, bar_ticks // 2, beat_ticks, division)]
 
 
 def accumulate_pitch_classes(pitch: NDArray, weight: NDArray) -> NDArray[np.float64]:

@@ -6,21 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pianotrans.music.spelling import Key, SpelledPitch
+from pianotrans.notation.engraving.chord_qualities import ChordSymbol
 from pianotrans.notation.engraving.note_values import NoteValue
 from pianotrans.notation.meter import TimeSignature
 
-STAFF_COUNT = VOICE_COUNT = 2
+VOICE_COUNT = 2
+UNWRITTEN = -1  # The staff of a note that a lead sheet leaves out.
 # One row for each played note, in the order of the performance.
 WrittenNotes = NDArray[np.void]
 WRITTEN_NOTE_DTYPE = np.dtype(
     [
         ("onset_tick", "i8"),
-        ("duration_ticks", "i8"),  # 0 for a grace note, and for the notes that a trill sign covers.
+        ("duration_ticks", "i8"),  # 0 for a grace note, and for the notes that a sign covers.
         ("pitch", "i8"),
         ("tonal_pitch_class", "i8"),
-        ("staff", "i8"),
+        ("staff", "i8"),  # The hand. A score for either hand alone has one staff.
         ("voice", "i8"),
         ("is_staccato", "?"),
+        ("ornament", "U7"),
     ]
 )
 
@@ -28,7 +31,9 @@ WRITTEN_NOTE_DTYPE = np.dtype(
 @dataclass(slots=True)
 class Notehead:
     pitch: SpelledPitch
+    id: str = ""  # "n7" for note 7 of the performance, and "n7-1" for the next one in its tie.
     has_accidental: bool = False
+    name_line: int = 0  # The line of text under the staff that has its name, if positive.
 
 
 @dataclass(slots=True)
@@ -43,8 +48,11 @@ class Symbol:
     is_hidden: bool = False
     is_staccato: bool = False
     is_rolled: bool = False
-    trill_pitch: Notehead | None = None  # The upper note of its trill.
-    shows_triplet_number: bool = True
+    has_fermata: bool = False
+    sign: str = ""  # "trill", "mordent" or "turn".
+    upper_auxiliary: Notehead | None = None  # The notes beside the main note that `sign` implies.
+    lower_auxiliary: Notehead | None = None
+    shows_tuplet_number: bool = True
     stem: str = ""  # "up", "down", or empty for the renderer's choice.
     beams: tuple[str, ...] = ()  # MusicXML's beam values, from the eighth's beam on.
 
@@ -57,6 +65,7 @@ class Mark:
     offset: int
     staff: int
     value: str = ""
+    chord: ChordSymbol | None = None
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pianotrans.notation.engraving.networks import run_perceptron
+from pianotrans.notation.engraving.networks import run_network
 from pianotrans.notation.engraving.quantized_notes import (
     QuantizedNotes,
     accumulate_pitch_classes,
@@ -15,19 +15,30 @@ from pianotrans.notation.engraving.quantized_notes import (
 _ENHARMONIC_SHIFTS = np.array([-12, 0, 12])
 _LOWEST, _HIGHEST = -13, 17  # From G double flat to A double sharp.
 _OUTLIER_COST, _DIATONIC_RADIUS = 0.5, 3  # Nats for each fifth beyond this radius.
+_AUXILIARY_BONUS = 3.0  # Nats for a lower auxiliary on the letter below its main note.
 _NEIGHBOR_COUNT, _CONSISTENCY_PASS_COUNT = 8, 4
 
 
 def spell_pitches(notes: QuantizedNotes, fifths: NDArray) -> NDArray[np.int64]:
     """Each note's tonal pitch class (F is -1, C is 0, F sharp is 6), given its key signature."""
     candidates = list_spellings(notes["pitch"], fifths)
-    logits = run_perceptron("spelling", compute_spelling_features(notes, fifths))
+    logits = run_network("spelling", compute_spelling_features(notes, fifths))[0]
     logits[(candidates < _LOWEST) | (candidates > _HIGHEST)] = -np.inf
     logits[notes["pitch"][:, None] - (candidates + 1) // 7 < 12] = -np.inf  # Below octave 0.
-    scores = logits
+    scores, (index, main) = logits, _find_auxiliaries(notes)
     for _ in range(_CONSISTENCY_PASS_COUNT):
+        main_names = candidates[main, scores[main].argmax(axis=1)]
         scores = logits - _compute_outlier_costs(candidates, scores)
+        scores[index] += _AUXILIARY_BONUS * (abs(candidates[index] - main_names[:, None]) == 5)
     return candidates[np.arange(len(notes)), scores.argmax(axis=1)]
+
+
+def _find_auxiliaries(notes: QuantizedNotes) -> tuple[NDArray, NDArray]:
+    """The indices of each note a semitone below two equal top notes, and of the first of those."""
+    top = group_chords(notes["onset_tick"])[2]
+    steps = np.diff(notes["pitch"][top])
+    rows = np.flatnonzero((steps[:-1] == -1) & (steps[1:] == 1))
+    return top[rows + 1], top[rows]
 
 
 def _compute_outlier_costs(candidates: NDArray, scores: NDArray) -> NDArray:

@@ -12,23 +12,26 @@ from pianotrans.notation.engraving.durations import (
     find_duration_candidates,
     score_duration_candidates,
 )
+from pianotrans.notation.engraving.figures import average_neighbors, find_figures
 from pianotrans.notation.engraving.quantized_notes import (
     QuantizedNotes,
     get_neighbor_indices,
     group_chords,
 )
-from pianotrans.notation.meter import TICKS_PER_WHOLE
+from pianotrans.notation.engraving.tuplets import Tuplet, fit_durations
+from pianotrans.notation.meter import TICKS_PER_QUARTER, TICKS_PER_WHOLE
 
 UPPER_VOICE, LOWER_VOICE = 0, 1
 # Costs in nats. Higher values give simpler pages and fewer of the printed durations.
-_OVERLAP_COST = 1.5  # A note that is held over later onsets, which takes a second voice.
+_OVERLAP_COST = 1.0  # A note that is held over later onsets, which takes a second voice.
+_BROKEN_CHORD_COST = 3.0  # The same within a broken chord, where pianists hold notes by habit.
 _SPLIT_COST = 0.5  # A chord whose notes have two durations.
-_REST_COST = 0.3  # A note that is followed by a rest.
-_SHORT_COST = 1.5  # A rest under an eighth, or a note under an eighth that ends a slower line.
+_REST_COST = -0.2  # A note that a rest follows. The network underrates rests.
+_SHORT_COST = 1.2  # A rest under an eighth, or a note under an eighth that ends a slower line.
 _RESTRIKE_COST = 5.0  # Each tick for which a note would last after its key is struck again.
 _EIGHTH_TICKS = TICKS_PER_WHOLE // 8
-# The weight of a figure's repeats in each one's scores, and the span in which they are sought.
-_FIGURE_WEIGHT, _FIGURE_RANGE_TICKS = 0.7, 256 * TICKS_PER_WHOLE
+# The weight of a figure's repeats in each one's scores, and its chords before and after a note.
+_FIGURE_WEIGHT, _FIGURE_CHORD_COUNTS = 1.0, (1, 3)
 _MIN_SHARED_SCORE = -8.0  # It limits the influence of one unusual release.
 # In a file on a grid, a release this near to a candidate's end selects it.
 _EXACT_HELD_RATIOS = 0.87, 1.02
@@ -48,30 +51,39 @@ class _Choice:
 
 def assign_voices(
     notes: QuantizedNotes,
+    embeddings: NDArray,
     staff: int,
     other_onsets: NDArray,
     restrike_ticks: NDArray,
+    tuplets: list[Tuplet],
     *,
     min_ticks: int = 1,
     has_exact_releases: bool = False,
+    has_one_voice: bool = False,
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The written duration in ticks, and the voice, of each note of one staff.
 
     Args:
+        embeddings: The staff network's state at each of `notes`.
         other_onsets: The onset ticks of the other staff.
         restrike_ticks: For each note, the ticks until either hand strikes its key again.
     """
     candidates = find_duration_candidates(notes, min_ticks)
-    scores = score_duration_candidates(notes, staff, other_onsets, candidates).astype(float)
+    scores = score_duration_candidates(notes, embeddings, staff, other_onsets, candidates)
     chord = group_chords(notes["onset_tick"])[0]
-    scores = _share_scores_between_figures(notes, scores, candidates.ticks[chord])
+    scores = _share_scores_between_figures(notes, scores.astype(float), candidates.ticks[chord])
     if has_exact_releases:
         ratio = notes["held_ticks"][:, None] / np.maximum(candidates.ticks[chord], 1)
         is_exact = (ratio >= _EXACT_HELD_RATIOS[0]) & (ratio <= _EXACT_HELD_RATIOS[1])
         scores += _EXACT_BONUS * is_exact
     scores -= _compute_rest_costs(notes, candidates)[chord]
+    is_in_figure = _find_broken_chords(notes)[:, None] & (candidates.overlap_count > 0)
+    scores -= _BROKEN_CHORD_COST * is_in_figure[chord]
     scores -= _RESTRIKE_COST * np.maximum(candidates.ticks[chord] - restrike_ticks[:, None], 0)
-    ticks = _decode_durations(notes, scores, candidates)
+    scores += INVALID_LOGIT * has_one_voice * (candidates.overlap_count[chord] > 0)
+    ticks = fit_durations(
+        notes["onset_tick"], _decode_durations(notes, scores, candidates), tuplets
+    )
     return ticks, _color_voices(notes, ticks)
 
 
@@ -80,27 +92,24 @@ def _share_scores_between_figures(
 ) -> NDArray:
     """Blend each note's log probabilities with those of its counterparts in repeats of its figure.
 
-    A pianist releases the keys differently each time, but the figure should look the same. Notes
-    are counterparts if they agree in metrical position, nearby rhythm, chord shape and contour.
+    A pianist releases the keys differently each time, but the figure should look the same.
     """
-    chord, first, last = group_chords(notes["onset_tick"])
-    context = get_neighbor_indices(len(first), range(-1, 4))
-    columns = [
-        np.diff(notes["onset_tick"][first][context]),
-        np.sign(np.diff(notes["pitch"][first][context])),
-        (last - first)[context[:, 1:3]],
-        notes["bar_offset"][first],
-        notes["onset_tick"][first] // _FIGURE_RANGE_TICKS,
-    ]
-    figure = np.unique(np.column_stack(columns), axis=0, return_inverse=True)[1].ravel()
-    group = figure[chord] * 128 + np.arange(len(notes)) - first[chord]
+    figure = find_figures(notes, *_FIGURE_CHORD_COUNTS)
     is_valid = scores > INVALID_LOGIT
     scores = scores - scores.max(axis=1, keepdims=True)
-    cell = np.unique(((group[:, None] << 32) + ticks)[is_valid], return_inverse=True)[1]
     values = np.maximum(scores[is_valid], _MIN_SHARED_SCORE)
-    means = np.bincount(cell, values) / np.bincount(cell)
-    scores[is_valid] += _FIGURE_WEIGHT * (means[cell] - values)
+    means = average_neighbors(((figure[:, None] << 32) + ticks)[is_valid], values)
+    scores[is_valid] += _FIGURE_WEIGHT * (means - values)
     return scores
+
+
+def _find_broken_chords(notes: QuantizedNotes) -> NDArray[np.bool_]:
+    """For each chord, whether it is a short single note that leaps into an even figure."""
+    _, first, last = group_chords(notes["onset_tick"])
+    context = get_neighbor_indices(len(first), range(3))
+    gaps, steps = (np.diff(notes[name][first][context]) for name in ("onset_tick", "pitch"))
+    is_even = (gaps[:, 0] == gaps[:, 1]) & (gaps[:, 0] < TICKS_PER_QUARTER)
+    return is_even & (first == last)[context].all(axis=1) & (abs(steps[:, 0]) > 2)
 
 
 def _compute_rest_costs(notes: QuantizedNotes, candidates: DurationCandidates) -> NDArray:

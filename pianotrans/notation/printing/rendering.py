@@ -1,158 +1,146 @@
-"""A4 pages as SVG, engraved by Verovio."""
+"""Pages as SVG, engraved by Verovio."""
 
+import contextlib
 import re
-from bisect import bisect_right
+import threading
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache
 from html import escape
 from importlib.resources import files
-from itertools import accumulate
 from unicodedata import east_asian_width
 
 import verovio
 
-from pianotrans.notation.engraving.score import Mark, Measure
-from pianotrans.notation.printing.musicxml import encode_musicxml, sanitize_title
+from pianotrans.notation.printing.layout import PAGE_SIZES_MM, Layout, sanitize_title
+from pianotrans.notation.printing.music_font import resolve_music_text
 from pianotrans.runtime.errors import PianotransError
-from pianotrans.runtime.progress import ProgressCallback, ignore_progress
 
-PAGE_WIDTH_MM, PAGE_HEIGHT_MM = 210, 297
-_OPTIONS = {  # Lengths are tenths of a millimetre. The top margin holds the title or page number.
-    "pageWidth": 10 * PAGE_WIDTH_MM,
-    "pageHeight": 10 * PAGE_HEIGHT_MM,
-    "pageMarginTop": 210,
-    "pageMarginBottom": 110,
-    "pageMarginLeft": 150,
-    "pageMarginRight": 120,
-    "unit": 8,  # Half of the staff space: the staff is 6.4 mm high.
+PAGE_HEIGHT_MM = round(PAGE_SIZES_MM["a4"][1])
+_OPTIONS = {
     "spacingStaff": 10,
     "spacingSystem": 8,
+    "spacingLinear": 0.27,
     "justifyVertically": True,
     "justificationBraceGroup": 0.2,
     "justificationStaff": 0.2,
     "justificationMaxVertical": 0.12,
     "minLastJustification": 0.5,
     "breaksNoWidow": True,
+    "breaksSmartSb": 0,
+    "lyricSize": 3.6,
     "header": "none",
     "footer": "none",
     "mmOutput": True,
     "smuflTextFont": "none",
     "svgFormatRaw": True,
-    "removeIds": True,
     "xmlIdChecksum": True,
 }
-# Verovio's time grows faster than the score, so it gets sections of about this many symbols.
-_SECTION_SYMBOL_COUNT = 5000
-_TITLE_SIZE_MM, _TITLE_WIDTH_MM, _MAX_TITLE_LENGTH = 6.5, 180, 120
-_METRONOME_PATTERN = re.compile(
-    r'<text x="(\d+)" y="(\d+)"([^>]*>(?:<tspan[^>]*>)*?)<tspan font-family="Leipzig"[^>]*>([^<]*)<'
-)
-_METRONOME_GLYPH_SCALE, _METRONOME_GLYPH_WIDTH = 0.45, 150
+# Top, right, bottom and left, in mm. The top margin holds the title or the page number.
+_PRINT_MARGINS, _SCREEN_MARGINS, _SYSTEM_MARGINS = (21, 12, 11, 15), (21, 2, 11, 5), (1, 1, 1, 4)
+_COMPOSER_HEIGHT_MM = 6
+_MAX_UNIT = 12  # Verovio's limit on half of the staff space, in tenths of a millimetre.
+_TITLE_SIZE_MM, _COMPOSER_SIZE_MM, _MAX_TITLE_LENGTH = 6.5, 3.8, 120
+_PAGE_ANCHOR = '<g class="page-margin"'
+_SIZE_PATTERN = re.compile(r'width="([\d.]+)mm" height="([\d.]+)mm"')
+_DIRECTORY_LOCK = threading.Lock()
 
 
-def render_pages(
-    measures: list[Measure], title: str, progress: ProgressCallback = ignore_progress
-) -> Iterator[str]:
-    """Each page as an SVG document. Music symbols are paths, and text needs a serif font."""
-    counts = (sum(len(v) for voices in m.voices for v in voices.values()) for m in measures)
-    totals = list(accumulate(counts))
-    start, page_number = 0, 1
-    while start < len(measures):
-        progress("Engraving", start, len(measures))
-        stop = bisect_right(totals, totals[start] + _SECTION_SYMBOL_COUNT)
-        section = [_restate_open_marks(measures, start), *measures[start + 1 : stop]]
-        musicxml = (
-            encode_musicxml(section, "").decode().replace(' direction="up"', "")
-        )  # No arrows.
-        # A section's last page is not full, so the next section starts with its measures.
-        for page in render_musicxml(musicxml, title, page_number, stop < len(measures)):
-            start, page_number = start + page.count('class="measure"'), page_number + 1
-            yield page
+def render_musicxml(musicxml: str, title: str, *, width_mm: float | None = None) -> Iterator[str]:
+    """The A4 pages of any MusicXML text. Each note's group has its MusicXML id."""
+    document = Document(musicxml, Layout(title, width_mm=width_mm))
+    return (document.render_page(index, index + 1) for index in range(document.page_count))
 
 
-def render_musicxml(
-    musicxml: str, title: str, first_page_number: int = 1, skips_last_page: bool = False
-) -> Iterator[str]:
-    """The pages of any MusicXML text, with `title` above page 1 and a number above the others."""
+class Document:
+    """MusicXML text that Verovio has laid out in pages, or in cropped systems."""
+
+    def __init__(
+        self, musicxml: str, layout: Layout, *, is_by_system: bool = False, has_breaks: bool = False
+    ) -> None:
+        """With `has_breaks`, a system also starts where `musicxml` says so."""
+        self._layout, self._is_by_system = layout, is_by_system
+        unit = min(10 * layout.staff_size_mm / 8, _MAX_UNIT)
+        self._zoom = 10 * layout.staff_size_mm / 8 / unit  # A larger staff is a smaller page.
+        margins = _SCREEN_MARGINS if layout.width_mm else _PRINT_MARGINS
+        top, right, bottom, left = _SYSTEM_MARGINS if is_by_system else margins
+        top += _COMPOSER_HEIGHT_MM * bool(layout.composer and not is_by_system)
+        lengths_mm = dict(zip(("pageWidth", "pageHeight"), layout.size_mm, strict=True))
+        lengths_mm |= {"pageMarginTop": top, "pageMarginRight": right}
+        lengths_mm |= {"pageMarginBottom": bottom, "pageMarginLeft": left}
+        options = _OPTIONS | {name: round(10 * x / self._zoom) for name, x in lengths_mm.items()}
+        options |= {"unit": unit, "breaks": "smart" if has_breaks else "auto"}
+        if is_by_system:
+            options |= {"systemMaxPerPage": 1, "adjustPageHeight": True, "justifyVertically": False}
+        self._toolkit = _create_toolkit()
+        self._toolkit.setOptions(options)
+        if not self._toolkit.loadData(musicxml):
+            name = sanitize_title(layout.title) or "the score"
+            raise PianotransError(f"{name}: Verovio cannot engrave this MusicXML")
+        self.page_count: int = max(self._toolkit.getPageCount(), 1)
+
+    def render_page(self, index: int, number: int) -> str:
+        """An SVG document, with the title if `number` is 1, and else with that number."""
+        page = resolve_music_text(self._toolkit.renderToSVG(index + 1))
+        width_mm, height_mm = self._layout.size_mm
+        if self._is_by_system:
+            height_mm = self._zoom * float(_SIZE_PATTERN.findall(page)[0][1])
+        page = _SIZE_PATTERN.sub(f'width="{width_mm:g}mm" height="{height_mm:g}mm"', page, 1)
+        heading = "" if self._is_by_system else _format_heading(self._layout, number)
+        paper = '<rect width="100%" height="100%" fill="white"/>'
+        heading = f'{paper}<g transform="scale({1 / self._zoom:g})">{heading}</g>'
+        return page.replace(_PAGE_ANCHOR, heading + _PAGE_ANCHOR, 1)
+
+
+def _create_toolkit() -> verovio.toolkit:
+    """The resource path is set for each toolkit, because its default is set for one thread only."""
     verovio.enableLog(verovio.LOG_OFF)
-    toolkit = verovio.toolkit(False)
-    toolkit.setResourcePath(str(files(verovio) / "data"))  # Its default is set for one thread only.
-    toolkit.setOptions(_OPTIONS)
-    if not toolkit.loadData(musicxml):
-        raise PianotransError(f"{title or 'the score'}: Verovio cannot engrave this MusicXML")
-    for index in range(max(toolkit.getPageCount() - skips_last_page, 1)):
-        page = _METRONOME_PATTERN.sub(_outline_metronome_note, toolkit.renderToSVG(index + 1))
-        number = first_page_number + index
-        yield _add_heading(page, _format_title(title) if number == 1 else _format_text(number, 3.5))
+    toolkit, directory = verovio.toolkit(False), str(files(verovio) / "data")
+    if directory.isascii():
+        is_loaded = toolkit.setResourcePath(directory)
+    else:  # On Windows, Verovio opens paths in the legacy code page.
+        with _DIRECTORY_LOCK, contextlib.chdir(directory):
+            is_loaded = toolkit.setResourcePath(".")
+    if not is_loaded:
+        raise PianotransError(f"{directory}: Verovio cannot load its fonts; reinstall verovio")
+    return toolkit
 
 
 def join_pages(pages: Iterator[str]) -> bytes:
     """One SVG document with the pages under one another."""
-    size = f'width="{PAGE_WIDTH_MM}mm" height="{PAGE_HEIGHT_MM}mm"'
-    layout = f'y="{{}}" width="{PAGE_WIDTH_MM}" height="{PAGE_HEIGHT_MM}"'
-    parts = [
-        page.replace(size, layout.format(index * PAGE_HEIGHT_MM), 1).encode()
-        for index, page in enumerate(pages)
-    ]
-    height = len(parts) * PAGE_HEIGHT_MM
+    parts, top = [], 0.0
+    for page in pages:
+        width, height = _SIZE_PATTERN.findall(page)[0]
+        position = f'y="{top:g}" width="{width}" height="{height}"'
+        parts.append(_SIZE_PATTERN.sub(position, page, 1).encode())
+        top += float(height)
     opening = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{PAGE_WIDTH_MM}mm" height="{height}mm" '
-        f'viewBox="0 0 {PAGE_WIDTH_MM} {height}">'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}mm" height="{top:g}mm" '
+        f'viewBox="0 0 {width} {top:g}">'
     )
     return b"\n".join([opening.encode(), *parts, b"</svg>\n"])
 
 
-def _restate_open_marks(measures: list[Measure], start: int) -> Measure:
-    """Measure `start` with the clefs, octave signs and pedal that are in effect before it."""
-    first, state = measures[start], dict[tuple[int, str], Mark]()
-    opening = [mark for mark in first.marks if mark.offset == first.first_offset]
-    for marks in (*(measure.marks for measure in measures[:start]), opening):
-        for mark in sorted(marks, key=lambda mark: (mark.offset, not mark.kind.endswith("_stop"))):
-            family, _, action = mark.kind.partition("_")
-            if action or family in ("treble", "bass"):
-                state[mark.staff, family if action else "clef"] = mark
-    restated = [
-        replace(mark, offset=first.first_offset)
-        for mark in state.values()
-        if not mark.kind.endswith("_stop") and mark not in opening
-    ]
-    return replace(first, marks=[*restated, *first.marks])
+def _format_heading(layout: Layout, number: int) -> str:
+    width_mm = layout.size_mm[0]
+    if number > 1:
+        return _format_text(str(number), width_mm / 2, 17, "middle", 3.5, width_mm)
+    text_width_mm = width_mm - (6 if layout.width_mm else 30)
+    heading = _format_text(layout.title, width_mm / 2, 17, "middle", _TITLE_SIZE_MM, text_width_mm)
+    if layout.composer:
+        right_mm = width_mm - (_SCREEN_MARGINS if layout.width_mm else _PRINT_MARGINS)[1]
+        heading += _format_text(
+            layout.composer, right_mm, 24, "end", _COMPOSER_SIZE_MM, text_width_mm
+        )
+    return heading
 
 
-@cache
-def _load_glyph_path(character: str) -> str:
-    text = (files(verovio) / "data" / "Leipzig" / f"{ord(character):04X}.xml").read_text()
-    return text[text.index("<path") : text.rindex("</g>")]
-
-
-def _outline_metronome_note(match: re.Match) -> str:
-    """Verovio sets the note of a metronome mark in a web font, which PDF conversion lacks."""
-    x, y, paths = int(match[1]), int(match[2]), []
-    for character in "".join(match[4].split()):
-        transform = f"translate({x}, {y - 50}) scale({_METRONOME_GLYPH_SCALE})"
-        paths.append(f'<g transform="{transform}">{_load_glyph_path(character)}</g>')
-        x += _METRONOME_GLYPH_WIDTH + 30
-    return f'{"".join(paths)}<text x="{x + 40}" y="{y}"{match[3]}<tspan><'
-
-
-def _format_title(title: str) -> str:
-    """A long title gets a smaller font, and a very long one is cut."""
-    title = sanitize_title(title)
-    if len(title) > _MAX_TITLE_LENGTH:
-        title = f"{title[:_MAX_TITLE_LENGTH]}…"
-    widths = (1 if east_asian_width(c) in "WF" else 0.72 if c.isupper() else 0.48 for c in title)
-    return _format_text(title, min(_TITLE_SIZE_MM, _TITLE_WIDTH_MM / max(sum(widths), 1)))
-
-
-def _format_text(text: object, size_mm: float) -> str:
-    position = f'x="{50 * PAGE_WIDTH_MM}" y="1700" text-anchor="middle"'
-    return f'<text {position} font-size="{100 * size_mm:.0f}">{escape(str(text))}</text>'
-
-
-def _add_heading(page: str, heading: str) -> str:
-    """Insert white paper and `heading` under the music."""
-    anchor = '<g class="page-margin"'
-    return page.replace(
-        anchor, f'<rect width="100%" height="100%" fill="white"/>{heading}{anchor}', 1
-    )
+def _format_text(
+    text: str, x_mm: float, y_mm: float, anchor: str, size_mm: float, max_width_mm: float
+) -> str:
+    """A long text gets a smaller font, and a very long one is cut. The unit is 0.01 mm."""
+    text = sanitize_title(text)
+    if len(text) > _MAX_TITLE_LENGTH:
+        text = f"{text[:_MAX_TITLE_LENGTH]}…"
+    widths = (1 if east_asian_width(c) in "WF" else 0.72 if c.isupper() else 0.48 for c in text)
+    size_mm = min(size_mm, max_width_mm / max(sum(widths), 1))
+    position = f'x="{100 * x_mm:.0f}" y="{100 * y_mm:.0f}" text-anchor="{anchor}"'
+    return f'<text {position} font-size="{100 * size_mm:.0f}">{escape(text)}</text>'

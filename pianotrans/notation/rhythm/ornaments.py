@@ -1,5 +1,6 @@
-"""Trills, grace notes and rolled chords among quantized onsets."""
+"""Trills, mordents, turns, grace notes and rolled chords among quantized onsets."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
 
@@ -19,6 +20,8 @@ _MAX_CRUSH_OVERLAP_SEC = 0.1
 _MAX_CRUSH_DURATION_RATIO = 0.6  # A note that is this much shorter needs no lead.
 _MAIN_NOTE_CANDIDATE_COUNT = 16
 _SEMITONES_PER_SEC = 30.0  # Trades distance in pitch against delay in the choice of a main note.
+# The notes before the last of a mordent, a short trill and a turn: above it (1), on it or below it.
+_SIGN_CONTOURS = {(0, 1), (0, -1), (1, 0, 1), (1, 0, -1), (0, 1, 0, -1)}
 _MIN_ROLL_SPAN_SEC = 0.09
 _MIN_ROLL_INTERVAL_SEC = 0.012
 
@@ -26,8 +29,8 @@ _MIN_ROLL_INTERVAL_SEC = 0.012
 class NoteRole(IntEnum):
     NORMAL = 0
     GRACE = 1  # Written as a grace note before its main note.
-    TRILL_MAIN = 2  # Written with a trill sign.
-    TRILL = 3  # Implied by its main note's trill sign, and not written.
+    TRILL_MAIN = 2  # Written with the sign of a trill, a mordent or a turn.
+    TRILL = 3  # Implied by its main note's sign, and not written.
 
 
 def assign_roles(
@@ -78,7 +81,20 @@ def assign_roles(
         costs = abs(pitch[candidates] - pitch[index]) + _SEMITONES_PER_SEC * delay_sec
         main_index[index] = candidates[costs.argmin()]
     main_index = main_index[main_index]
+    _replace_grace_notes_by_signs(pitch, role, main_index)
     return tick[main_index], role, main_index
+
+
+def _replace_grace_notes_by_signs(pitch: NDArray, role: NDArray, main_index: NDArray) -> None:
+    """Change the roles of the grace notes that spell a mordent, a short trill or a turn."""
+    grace_indices = defaultdict(list)
+    for index in np.flatnonzero(role == NoteRole.GRACE).tolist():
+        grace_indices[main_index[index]].append(index)
+    for main, indices in grace_indices.items():
+        intervals = pitch[indices] - pitch[main]
+        is_sign = tuple(np.sign(intervals).tolist()) in _SIGN_CONTOURS and abs(intervals).max() <= 2
+        if is_sign and role[main] == NoteRole.NORMAL:
+            role[indices], role[main] = NoteRole.TRILL, NoteRole.TRILL_MAIN
 
 
 def _find_acciaccaturas(notes: Notes, tick: NDArray, role: NDArray) -> NDArray:

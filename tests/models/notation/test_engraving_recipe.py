@@ -1,14 +1,20 @@
 import io
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-
-from models.notation.engraving.dataset import Piece, load_pieces
 from models.notation.engraving.readers import read_kern, read_musicxml
-from pianotrans.notation.engraving import networks as engraving_networks
+
+from models.notation.engraving.arrangement import arrange_song
+from models.notation.engraving.dataset import Piece, load_pieces, make_labels
+from models.notation.engraving.examples import Corpus
+from models.notation.engraving.lead_sheets import HARMONY_DTYPE, Song
+from models.notation.score_events import read_kern, read_musicxml
+from pianotrans.notation.engraving.networks import MODEL_DIRECTORY
 from pianotrans.notation.printing.musicxml import encode_musicxml
+from pianotrans.runtime.inference import create_session
 from tests.notation.scores import engrave_rows, make_line
 
 KERN = b"""**kern\t**kern
@@ -31,11 +37,12 @@ KERN = b"""**kern\t**kern
 @pytest.fixture(scope="module")
 def musicxml():
     rows = make_line([74, 76, 78, 79, 81, 79] * 32, 0.5) + make_line([50, 45] * 16, 3)
-    return encode_musicxml(engrave_rows(rows).measures, "")
+    return encode_musicxml(engrave_rows(rows).measures)
 
 
 def test_kern_reader_merges_ties_and_skips_grace_notes():
-    labels = read_kern(KERN)
+    labels = make_labels(read_kern(KERN))
+    labels = labels[labels["duration"] > 0]
     fields = ["onset", "duration", "pitch", "staff", "tonal_pitch_class", "bar_offset"]
     assert sorted(labels[fields].tolist()) == [
         (0, 1, 72, 0, 0, 2),
@@ -50,7 +57,7 @@ def test_kern_reader_merges_ties_and_skips_grace_notes():
 
 
 def test_musicxml_reader_merges_ties(musicxml):
-    labels = read_musicxml(musicxml)
+    labels = make_labels(read_musicxml(musicxml))
     assert labels[labels["staff"] == 1][["onset", "duration"]].tolist() == [
         (3 * index, 3) for index in range(32)
     ]
@@ -59,6 +66,7 @@ def test_musicxml_reader_merges_ties(musicxml):
 def test_measured_pieces_and_their_editions_are_left_out(musicxml, monkeypatch):
     monkeypatch.setattr("models.notation.engraving.dataset.SOURCES", ("hymns",))
     rows = [("hymns/a", "", ""), ("hymns/b", "X", "hymns/a.musicxml"), ("hymns/c", "", "")]
+    rows += [("hymns/MozartWA_KV457", "", ""), ("hymns/The_Entertainer", "", "")]
     manifest = "file\tarchive\tin_asap\tsame_piece_as\tremark\n"
     with tarfile.open("a.tar.xz", "w:xz") as archive:
         for stem, in_asap, same_piece in rows:
@@ -70,31 +78,52 @@ def test_measured_pieces_and_their_editions_are_left_out(musicxml, monkeypatch):
     assert [piece.name for piece in load_pieces(Path(), Path())] == ["hymns/c.musicxml"]
 
 
-@pytest.mark.parametrize("name", ["staff", "duration", "key", "spelling"])
-def test_training_is_seeded_and_gives_the_shipped_shapes(name, musicxml, monkeypatch):
+@pytest.fixture(scope="module")
+def corpus(musicxml):
+    labels = np.sort(make_labels(read_musicxml(musicxml)), order="onset")
+    harmony = np.array([(4 * i, *[(2, 0, 2), (9, 2, 9)][i % 2]) for i in range(24)], HARMONY_DTYPE)
+    melody = labels[labels["staff"] == 0]
+    return Corpus(
+        [Piece("hymns/a", labels, 1, flag) for flag in (False, True)],
+        [Song("a", melody, harmony, flag) for flag in (False, True)],
+    )
+
+
+def test_arrangement_keeps_the_melody_and_accompanies_it_with_chord_notes(corpus):
+    song, rng = corpus.songs[0], np.random.default_rng(0)
+    for _ in range(10):
+        labels, is_melody, harmony = arrange_song(song, rng)
+        assert np.ptp(labels["pitch"][is_melody] - song.melody["pitch"]) == 0
+        left = labels[labels["staff"] == 1]
+        roots = harmony["root"][(left["onset"] // 4).astype(int)]
+        assert set((left["pitch"] - roots) % 12) <= {0, 4, 7, 10}
+
+
+@pytest.mark.parametrize("name", ["notes", "key", "spelling", "chords", "melody"])
+def test_training_is_seeded_and_gives_the_shipped_graphs(name, corpus, monkeypatch):
     pytest.importorskip("torch")
     from models.notation.engraving import training
 
-    monkeypatch.setattr(training, "_SHUFFLE_BUFFER_SCORE_COUNT", 2)
+    def list_shapes(content):
+        session = create_session(content)
+        return [x.shape[1:] for x in session.get_inputs()], len(session.get_outputs())
+
+    monkeypatch.setattr(training, "_SHUFFLE_BUFFER_BATCH_COUNT", 1)
     monkeypatch.setattr(training, "_VALIDATION_BATCH_COUNT", 1)
-    pieces = [Piece("hymns/a", read_musicxml(musicxml), 1, flag) for flag in (False, True)]
-    first, second = (training.train_network(name, pieces, 0, 2) for _ in range(2))
-    shipped = engraving_networks.load_weights()
-    expected = {key: value.shape for key, value in shipped.items() if key.startswith(name)}
-    assert {key: value.shape for key, value in first.items()} == expected
-    assert all(np.array_equal(first[key], second[key]) for key in first)
+    monkeypatch.setitem(training.RECIPES, name, replace(training.RECIPES[name], batch_size=2))
+    first, second = (training.train_network(name, corpus, 0, 2) for _ in range(2))
+    assert first == second
+    for stem, content in first.items():
+        assert list_shapes(content) == list_shapes((MODEL_DIRECTORY / f"{stem}.onnx").read_bytes())
 
 
-def test_numpy_lstm_matches_pytorch():
+def test_exported_network_matches_pytorch_at_another_length():
     torch = pytest.importorskip("torch")
-    from models.notation.engraving.networks import StaffNetwork
+    from models.notation.engraving.export import export_graph
+    from models.notation.engraving.networks import SequenceNetwork
 
-    weights = engraving_networks.load_weights()
-    network = StaffNetwork(feature_count := weights["staff.encoder.0.weight"].shape[1])
-    network.load_state_dict(
-        {key: torch.tensor(weights[f"staff.{key}"]) for key in network.state_dict()}
-    )
-    features = np.random.default_rng(0).normal(size=(150, feature_count)).astype(np.float32)
-    expected = network(torch.from_numpy(features)[None])[0].detach().numpy()
-    actual = engraving_networks.run_sequence_network("staff", features)[:, 0]
-    np.testing.assert_allclose(actual, expected, atol=1e-3)
+    torch.manual_seed(0)
+    network, features = SequenceNetwork(5, 8, 1, 3), torch.randn(40, 5)
+    session = create_session(export_graph(network, (features[:7],)))
+    actual = session.run(None, {"input_0": features.numpy()})[0]
+    np.testing.assert_allclose(actual, network(features[:, None])[0][:, 0].detach(), atol=1e-2)

@@ -120,8 +120,8 @@ def test_high_passage_gets_a_clef_and_an_octave_sign_and_a_high_note_does_not():
     def engrave_passage(count):
         right = [76] * 16 + [100] * count + [76] * 16
         left = [48] * 16 + [76] * count + [48] * 16
-        staves = np.tile([1, 0], len(left))
-        root = parse_engraving(engrave_rows(make_line(np.c_[left, right], 1), staves=staves))
+        hands = dict(enumerate([2, 1] * len(left)))
+        root = parse_engraving(engrave_rows(make_line(np.c_[left, right], 1), hands=hands))
         shifts = [shift.get("type") for shift in root.iter("octave-shift")]
         return list_texts(root, ".//clef[@number='2']/sign"), shifts
 

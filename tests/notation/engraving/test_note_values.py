@@ -15,7 +15,7 @@ def notate_intervals(meter, edges, is_rest=False):
 
 def format_values(values):
     return "~".join(
-        f"{value.denominator:g}{'.' * value.is_dotted}{'t' * bool(value.triplet_span)}"
+        f"{value.denominator:g}{'.' * value.is_dotted}{'t' * bool(value.tuplet_span)}"
         for value in values
     )
 
@@ -71,4 +71,4 @@ def test_values_tile_any_intervals(numerator, denominator, is_rest, data):
         assert sum(value.ticks for value in values) == end - start
         for value in values:
             written = 192 / value.denominator * (1.5 if value.is_dotted else 1)
-            assert written == value.ticks * (1.5 if value.triplet_span else 1)
+            assert written == value.ticks * (1.5 if value.tuplet_span else 1)
