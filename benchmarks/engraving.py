@@ -1,152 +1,175 @@
-"""Accuracy, speed and memory of engraving, on ASAP's aligned performances.
+"""Accuracy, speed and memory of engraving.
 
-    python -m benchmarks.engraving DATA
+    python -m benchmarks.engraving printed DATA [--true-onsets] [--audio] [--sets everyday/pupils]
+    python -m benchmarks.engraving chords DATA WORK
+    python -m benchmarks.engraving speed DATA
 
-Each figure is the per cent of the played notes of the printed score that have the printed note
-value, staff, letter name or key signature, averaged over performances. Values may be scaled by one
-factor for the whole piece, as between 3/8 and 3/4. Grace notes are not judged.
+`benchmarks.engraving_references.score_engraving` is the scorer against printed scores.
 """
 
-import csv
-import lzma
 import subprocess
 import sys
 import tempfile
 import time
-import warnings
 from pathlib import Path
 
+import mir_eval
 import numpy as np
-import partitura
 import typer
-from numpy.typing import NDArray
 
 import pianotrans
-from benchmarks.notation import (
-    AUDIO_EXCERPT_SEC,
-    SCALES,
-    crop_reference,
-    find_linked_notes,
-    transcribe_reference,
+from benchmarks.engraving_references import (
+    PrintedPerformance,
+    iter_printed_performances,
+    make_printed_rhythm,
+    score_engraving,
 )
-from benchmarks.rhythm_references import Reference, iter_asap
 from benchmarks.tables import average_rows, print_table
+from models.notation.engraving.lead_sheets import Song, load_songs
+from models.rendering.examples import render_midi
+from pianotrans.audio.spectrogram import SAMPLE_RATE
 from pianotrans.music.notes import crop_notes
+from pianotrans.music.spelling import C_MAJOR
+from pianotrans.notation.engraving.chord_qualities import ChordSymbol
+from pianotrans.notation.engraving.chord_symbols import spell_chord
 from pianotrans.notation.engraving.engraver import engrave
 from pianotrans.notation.printing.musicxml import encode_musicxml
-from pianotrans.notation.rhythm.estimation import NoteRole, estimate_rhythm
+from pianotrans.notation.rhythm.estimation import estimate_rhythm
 
-TARGETS = {"value": 65.0, "staff": 92.0, "spelling": 96.0, "key": 86.0}
-TARGET_CPU_SEC, TARGET_HOUR_MEBIBYTES = 0.6, 800
-_LINK_FIELDS = "onset_sec,pitch,quarters,staff,step,fifths"
-_MEASURED_COMMAND = """import resource, runpy
+TARGETS = {
+    "everyday/pupils": {"exact": 60.0, "value": 88.0},
+    "everyday/mozart": {"exact": 40.0},
+    "everyday/vienna": {"exact": 30.0},
+    "asap": {"value": 77.0, "staff": 94.0, "spelling": 96.0},
+}
+CHORD_TARGETS = {"root": 94.0, "majmin": 94.0, "sevenths": 88.0}
+TARGET_CPU_SEC, TARGET_HOUR_MEBIBYTES, TARGET_PDF_RATIO = 0.4, 800, 2.0
+_PIANOS, _ROOM = ("upright_kw", "fluid_r3"), "ranch_house_open_living_room"
+_MEASURED_COMMAND = """import resource, runpy, time
+start = time.perf_counter()
 try:
     runpy.run_module("pianotrans", run_name="__main__")
 finally:
     peak = next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line)
     usage = resource.getrusage(resource.RUSAGE_SELF)
-    print(f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {int(peak) >> 10} MiB")
+    cpu_sec, wall_sec = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
+    print(f"{wall_sec:.2f} s, {cpu_sec:.2f} s of CPU, {int(peak) >> 10} MiB")
 """
+app = typer.Typer()
 
 
-def read_printed_notes(stem: Path) -> NDArray:
-    """Return the played notes that are in the printed score, with how they are written."""
-    printed: dict[str, tuple] = {}
-    staves_above = 0
-    with warnings.catch_warnings(action="ignore"):
-        for part in partitura.load_musicxml(f"{stem}.mxl", force_note_ids="keep").parts:
-            if not part.notes_tied:
-                continue
-            notes = part.note_array(
-                include_pitch_spelling=True, include_key_signature=True, include_staff=True
-            )
-            staves = np.maximum(notes["staff"], 1) + staves_above
-            staves_above = staves.max()
-            notes["staff"] = np.minimum(staves, 2) - 1
-            fields = ["pitch", "duration_quarter", "staff", "step", "ks_fifths"]
-            printed |= {str(x["id"]): x[fields].item() for x in notes if x["duration_quarter"]}
-    rows = []
-    with lzma.open(f"{stem}.align.tsv.xz", "rt") as file:
-        for link in csv.DictReader(file, delimiter="\t"):
-            note = printed.get(link["xml_id"].rpartition("-")[0])
-            if note and link["onset"] and note[0] == int(link["pitch"]):
-                rows.append((float(link["onset"]), *note))
-    return np.rec.fromrecords(rows, names=_LINK_FIELDS)  # type: ignore[call-overload]
+@app.command("printed")
+def score_printed_sets(
+    data_directory: Path,
+    sets: list[str] | None = None,
+    true_onsets: bool = False,
+    audio: bool = False,
+) -> None:
+    """Score against printed scores, with no hints, with the printed onsets, or from audio."""
+    table = {}
+    for name in sets or TARGETS:
+        rows = []
+        for index, reference in enumerate(iter_printed_performances(data_directory / name)):
+            notes, pedal = reference.notes, reference.pedal
+            if audio:
+                path = data_directory / name / f"{reference.name}.mid"
+                end_sec = notes["onset_sec"][-1] + 3
+                samples, _ = render_midi(data_directory, path, _PIANOS[index % 2], _ROOM, end_sec)
+                heard = pianotrans.transcribe(samples, sample_rate=SAMPLE_RATE)
+                notes, pedal = heard.notes, heard.pedal
+            if true_onsets:
+                reference = reference.select_first_pass()
+                notes, rhythm = make_printed_rhythm(reference)
+            else:
+                rhythm = estimate_rhythm(notes, pedal)
+            rows.append(score_engraving(reference, notes, rhythm, engrave(notes, pedal, rhythm)))
+        table |= {name: average_rows(rows), f"{name}, target": TARGETS[name]}
+    print_table(table)
 
 
-def score_engraving(reference: Reference, printed: NDArray) -> dict[str, float]:
-    """A printed note that is missing, or is covered by a trill sign, counts as wrong."""
-    rhythm = estimate_rhythm(reference.notes, reference.pedal)
-    engraving = engrave(reference.notes, reference.pedal, rhythm)
-    index = find_linked_notes(printed, reference.notes)
-    is_found, notes = (index >= 0) & (rhythm.role[index] != NoteRole.TRILL), engraving.notes[index]
-    bar = np.searchsorted(rhythm.bars["start_tick"], notes["onset_tick"], "right") - 1
-    fifths = np.array([measure.key.fifths for measure in engraving.measures])[bar]
-    errors = (notes["duration_ticks"] / 48 - scale * printed["quarters"] for scale in SCALES)
-    steps = np.array(list("FCGDAEB"))[(notes["tonal_pitch_class"] + 1) % 7]
-    is_correct = {
-        "value": max((abs(error) < 0.01 for error in errors), key=np.sum),
-        "staff": notes["staff"] == printed["staff"],
-        "spelling": steps == printed["step"],
-        "key": fifths == printed["fifths"],
-        "notes written": is_found,
+@app.command("chords")
+def score_chords(data_directory: Path, work_directory: Path) -> None:
+    """Score the chord table and the lead sheet's melody on POP909-CL's held-out songs."""
+    work_directory.mkdir(parents=True, exist_ok=True)
+    songs = load_songs(data_directory / "corpus", work_directory)
+    rows = [score_song(x, work_directory / "song.mid") for x in songs if x.midi and x.is_validation]
+    print_table({f"{len(rows)} songs": average_rows(rows), "target": CHORD_TARGETS})
+
+
+def score_song(song: Song, path: Path) -> dict[str, float]:
+    path.write_bytes(song.midi)
+    notation = pianotrans.notate(path, lead_sheet=True)
+    grid, chords = notation.performance.grid, notation.chords
+    assert grid
+    edges = np.r_[grid.tempo_map.to_seconds(song.harmony["start"]), 0]
+    edges[-1] = max(edges[-2] + 0.1, notation.performance.notes["onset_sec"][-1])
+    labels = [
+        (spell_chord(root, quality, bass, C_MAJOR) if quality >= 0 else ChordSymbol()).label
+        for _, root, quality, bass in song.harmony.tolist()
+    ]
+    intervals = np.c_[chords["start_sec"], chords["end_sec"]]
+    scores = mir_eval.chord.evaluate(
+        np.c_[edges[:-1], edges[1:]], labels, intervals, chords["label"].tolist()
+    )
+    melody = notation.notes[notation.notes["staff"] > 0]
+    quarters = np.round(12 * grid.tempo_map.to_quarters(melody["onset_sec"]))
+    written = set(zip(quarters, melody["pitch"], strict=True))
+    sung = set(zip(np.round(12 * song.melody["onset"]), song.melody["pitch"], strict=True))
+    scores["melody recall"] = len(written & sung) / len(sung)
+    scores["melody precision"] = len(written & sung) / len(written)
+    names = [*CHORD_TARGETS, "majmin_inv", "melody recall", "melody precision"]
+    return {name: 100 * scores[name] for name in names} | {
+        "symbols": 100 * len(chords) / len(labels)
     }
-    return {name: 100 * float(np.mean(mask & is_found)) for name, mask in is_correct.items()}
 
 
-def measure_speed(references: list[Reference]) -> None:
+@app.command("speed")
+def measure_speed(data_directory: Path) -> None:
+    """Time four minutes of ASAP in this process, and whole commands. The latter needs Linux."""
+    asap = list(iter_printed_performances(data_directory / "asap"))
+    long_references = [x for x in asap if x.notes["onset_sec"][-1] > 240]
     cpu_sec = []
-    for reference in references:
-        if reference.beat_sec[-1] > 240:
-            notes, pedal = crop_notes(reference.notes, reference.pedal, 0, 240)
-            rhythm = estimate_rhythm(notes, pedal)
-            start = time.process_time()
-            encode_musicxml(engrave(notes, pedal, rhythm).measures, reference.name)
-            cpu_sec.append(time.process_time() - start)
+    for reference in long_references:
+        notes, pedal = crop_notes(reference.notes, reference.pedal, 0, 240)
+        rhythm = estimate_rhythm(notes, pedal)
+        start = time.process_time()
+        encode_musicxml(engrave(notes, pedal, rhythm).measures)
+        cpu_sec.append(time.process_time() - start)
     print(
-        f"\nCPU time for four minutes, from onsets to MusicXML: median {np.median(cpu_sec):.2f} s, "
+        f"CPU time for four minutes, from onsets to MusicXML: median {np.median(cpu_sec):.2f} s, "
         f"maximum {max(cpu_sec):.2f} s, target {TARGET_CPU_SEC} s"
     )
+    with tempfile.TemporaryDirectory() as directory:
+        measure_recital(asap[len(asap) // 4 :], Path(directory))
+        recording = data_directory.resolve() / "unlabelled" / "chopin_nocturne_op9_2_goldstein.opus"
+        print(f"transcribe, four minutes (target: the PDF within {TARGET_PDF_RATIO} times)")
+        for name in ("out.mid", "out.pdf") * 2:
+            arguments = "transcribe", str(recording), "--end", "240", "-o", name
+            print(f"{name}: {run_command(Path(directory), *arguments)}")
 
 
-def measure_recital(references: list[Reference]) -> None:
-    """Run the `notate` command on the start of the performances played in a row. Needs Linux."""
+def measure_recital(references: list[PrintedPerformance], directory: Path) -> None:
+    """Run the `notate` command on the start of the performances played in a row."""
     parts, start_sec = [], 0.0
     for reference in references:
         parts.append(reference.notes.copy())
         parts[-1]["onset_sec"] += start_sec
         start_sec = parts[-1]["onset_sec"][-1] + 5
     recital = pianotrans.Performance(np.concatenate(parts))
-    print(f"The notate command (target for an hour: {TARGET_HOUR_MEBIBYTES} MiB)")
-    with tempfile.TemporaryDirectory() as directory:
-        for minutes in (4, 15, 60):
-            excerpt = recital.select(0, 60 * minutes)
-            excerpt.save(Path(directory) / "in.mid")
-            for name in ("out.musicxml", "out.pdf"):
-                command = [sys.executable, "-c", _MEASURED_COMMAND, "notate", "in.mid", "-o", name]
-                process = subprocess.run(command, cwd=directory, capture_output=True, check=True)
-                usage = process.stdout.decode().strip()
-                print(f"{minutes} minutes, {len(excerpt.notes)} notes, {name}: {usage}")
+    print(f"notate (target for an hour: {TARGET_HOUR_MEBIBYTES} MiB)")
+    for minutes in (4, 60):
+        excerpt = recital.select(0, 60 * minutes)
+        excerpt.save(directory / "in.mid")
+        for name in ("out.musicxml", "out.pdf"):
+            usage = run_command(directory, "notate", "in.mid", "-o", name)
+            print(f"{minutes} minutes, {len(excerpt.notes)} notes, {name}: {usage}")
 
 
-def main(data_directory: Path, audio: bool = True) -> None:
-    asap = [x for x in iter_asap(data_directory / "asap") if x.links is not None]
-    printed = [read_printed_notes(data_directory / "asap" / x.name) for x in asap]
-    table = {"ASAP": average_rows(list(map(score_engraving, asap, printed))), "target": TARGETS}
-    if audio:
-        printed = [notes[notes["onset_sec"] < AUDIO_EXCERPT_SEC] for notes in printed]
-        excerpts = [crop_reference(reference, AUDIO_EXCERPT_SEC) for reference in asap]
-        transcribed = [
-            transcribe_reference(data_directory, excerpt, ("upright_kw", "fluid_r3")[index % 2])
-            for index, excerpt in enumerate(excerpts)
-        ]
-        for name, references in (("MIDI", excerpts), ("audio", transcribed)):
-            rows = list(map(score_engraving, references, printed))
-            table[f"First {AUDIO_EXCERPT_SEC} s, from {name}"] = average_rows(rows)
-    print_table(table)
-    measure_speed(asap)
-    measure_recital(asap[len(asap) // 4 :])
+def run_command(directory: Path, *arguments: str) -> str:
+    command = [sys.executable, "-c", _MEASURED_COMMAND, *arguments]
+    process = subprocess.run(command, cwd=directory, capture_output=True, check=True)
+    return process.stdout.decode().strip()
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

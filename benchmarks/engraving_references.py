@@ -4,7 +4,7 @@ import csv
 import lzma
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +36,11 @@ class PrintedPerformance:
     printed: NDArray[np.void]
     onset_sec: NDArray[np.float64]
     repeat_index: NDArray[np.int64]
+
+    def select_first_pass(self) -> "PrintedPerformance":
+        """Leave out the printed notes of repeats."""
+        fields = "printed", "onset_sec", "repeat_index"
+        return replace(self, **{x: getattr(self, x)[self.repeat_index == 1] for x in fields})
 
     def find_played_indices(self, notes: Notes) -> NDArray[np.int64]:
         """For each row of `printed`, its index in `notes`, or -1."""

@@ -89,7 +89,9 @@ def test_any_notes_read_back_with_the_same_pitches_and_full_bars(
     expected = zip(
         written["pitch"], written["written_value"].round(4), written["staff"], strict=True
     )
-    actual = [(x.midi_pitch, np.round(x.duration_tied / divisions, 4), x.staff) for x in part.notes_tied]
+    actual = [
+        (x.midi_pitch, np.round(x.duration_tied / divisions, 4), x.staff) for x in part.notes_tied
+    ]
     assert sorted(actual) == sorted(expected)
 
 
