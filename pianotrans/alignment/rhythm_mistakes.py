@@ -77,7 +77,7 @@ class _IntervalJudge:
         starts = np.r_[graces, ornaments["onset"]] - 2 * POSITION_TOLERANCE
         ends = np.r_[graces + 2 * POSITION_TOLERANCE, ornaments["onset"] + ornaments["duration"]]
         self._is_ornamented = find_covering_intervals(pulse.positions, starts, ends)
-        # The last interval before the end, a new tempo, a fermata or a double bar may be held.
+        # The last interval before the end, a new tempo or a fermata may be held.
         fermatas = find_covering_intervals(pulse.positions, timeline.fermatas, timeline.fermatas)
         self._is_closing = np.r_[(pulse.is_section_start | fermatas)[1:], True]
 
