@@ -17,6 +17,7 @@ from pianotrans.runtime.arrays import Matrix
 _VELOCITY_HISTORY_NOTES = 256  # The velocity scale and the keys' offsets come from these.
 _MAX_LATE_FRAMES = 1.5  # An onset further before the last event is dropped, and not moved to it.
 _PEDAL_TAIL_FRAMES = 2 * FRAME_RATE  # A press can start this long after the last key's release.
+_Change = tuple[float, str, int, int]  # The frame, kind, key and velocity.
 
 
 class EventDecoder:
@@ -42,21 +43,20 @@ class EventDecoder:
         """
         is_new = peaks["onset_frame"] > self._onset_frames[peaks["key"]] + PEAK_RADIUS
         peaks = peaks[is_new & (peaks["onset_frame"] >= self._last_frame - _MAX_LATE_FRAMES)]
+        if self._is_held.any() or len(peaks):
+            self._last_held_frame = stop_frame
         is_pedal_down, _ = decode_pedal(evidence[ev.PEDAL_ROW], 0)
-        is_pedal_down &= self._has_pedal
+        changes = self._find_pedal_change(evidence, is_pedal_down, first_frame, stop_frame)
+        if self._pedal_down_frame is None and not changes:  # The keys replace a rejected press.
+            is_pedal_down[:] = False
         releases = self._find_releases(evidence, is_pedal_down, first_frame, peaks)
-        changes = [(frame, "note_off", key, 0) for key, frame in releases if frame < stop_frame - 1]
+        changes += [
+            (frame, "note_off", key, 0) for key, frame in releases if frame < stop_frame - 1
+        ]
         peaks = peaks[peaks["frame"] < stop_frame]
         onsets = peaks[["onset_frame", "key"]].tolist()
         for (frame, key), velocity in zip(onsets, self._estimate_velocities(peaks), strict=True):
             changes += [(frame, "note_off", key, 0), (frame, "note_on", key, velocity)]
-        if self._is_held.any() or len(peaks):
-            self._last_held_frame = stop_frame
-        index = stop_frame - first_frame - 1
-        if self._is_pedal_changed(evidence[ev.PEDAL_ROW, index:], is_pedal_down[index], stop_frame):
-            differing = np.flatnonzero(is_pedal_down[:index] != is_pedal_down[index])
-            frame = first_frame + differing.max(initial=-1) + 0.25
-            changes.append((frame, "pedal_down" if is_pedal_down[index] else "pedal_up", 0, 0))
         changes.sort(key=lambda change: change[0])
         return [row for change in changes if (row := self._apply_change(*change))]
 
@@ -96,14 +96,24 @@ class EventDecoder:
         velocities = estimate_velocities(self._recent_peaks, self._calibration)
         return velocities[-len(peaks) :].astype(int).tolist()
 
-    def _is_pedal_changed(self, logits: Matrix, is_down: bool, frame: int) -> bool:
-        """As in `transcribe`, a short press is none, and one under a lone note must be certain."""
+    def _find_pedal_change(
+        self, evidence: Matrix, is_pedal_down: NDArray, first_frame: int, stop_frame: int
+    ) -> list[_Change]:
+        """As in `transcribe`, no press is very short, and one under a lone note must be certain."""
+        index = stop_frame - first_frame - 1
+        is_down, lookahead_logits = is_pedal_down[index], evidence[ev.PEDAL_ROW, index:]
+        differing = np.flatnonzero(is_pedal_down[:index] != is_down)
+        frame = first_frame + float(differing.max(initial=-1)) + 0.25
         if self._pedal_down_frame is not None:
-            return not is_down and frame - self._pedal_down_frame > MIN_PRESS_SEC * FRAME_RATE
-        if not is_down or frame - self._last_held_frame > _PEDAL_TAIL_FRAMES:
-            return False
-        recent_count = np.count_nonzero(self._onset_frames > frame - _PEDAL_TAIL_FRAMES)
-        return bool(logits.max() > CERTAIN_LOGIT or (recent_count > 1 and logits.mean() > 0))
+            frame = max(frame, self._pedal_down_frame + MIN_PRESS_SEC * FRAME_RATE)
+            return [] if is_down or frame >= stop_frame else [(frame, "pedal_up", 0, 0)]
+        recent_frame = stop_frame - _PEDAL_TAIL_FRAMES
+        if not (self._has_pedal and is_down and self._last_held_frame >= recent_frame):
+            return []
+        has_several_notes = np.count_nonzero(self._onset_frames > recent_frame) > 1
+        is_kept = lookahead_logits.max() > CERTAIN_LOGIT
+        is_kept |= has_several_notes and lookahead_logits.mean() > 0
+        return [(frame, "pedal_down", 0, 0)] if is_kept else []
 
     def _apply_change(self, frame: float, kind: str, key: int, velocity: int) -> EventRow | None:
         """Update the state, and return the event unless it releases a key that is up."""

@@ -10,6 +10,7 @@ import numpy as np
 import soundfile
 from numpy.typing import ArrayLike, NDArray
 
+from pianotrans.live.pipe_decoding import WAV_FLOAT, WAV_PCM
 from pianotrans.live.sample_buffer import convert_block
 from pianotrans.outputs.writing import (
     PathLike,
@@ -22,7 +23,6 @@ from pianotrans.runtime.errors import PianotransError, wrap_file_errors
 AUDIO_SUFFIXES = (".wav", ".flac")
 _MAX_RIFF_SIZE = 0xFFFF_FFFF  # Past 4 GiB, readers take this size to mean the rest of the file.
 _WAV_HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
-_WAV_PCM, _WAV_FLOAT = 1, 3
 _MAX_FLAC_CHANNELS = 8
 
 
@@ -85,7 +85,7 @@ class _WavWriter:
 
     def __init__(self, path: Path, sample_rate: int, channel_count: int, is_16_bit: bool) -> None:
         self._file, self._is_16_bit, self._data_size = io.FileIO(path, "x"), is_16_bit, 0
-        encoding, sample_size = (_WAV_PCM, 2) if is_16_bit else (_WAV_FLOAT, 4)
+        encoding, sample_size = (WAV_PCM, 2) if is_16_bit else (WAV_FLOAT, 4)
         frame_size = channel_count * sample_size
         rates = sample_rate, sample_rate * frame_size
         self._format = encoding, channel_count, *rates, frame_size, 8 * sample_size

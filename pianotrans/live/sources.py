@@ -9,8 +9,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from pianotrans.audio.file_decoding import decode_file
 from pianotrans.audio.sources import Chunk
+from pianotrans.live.pipe_decoding import decode_pipe
 from pianotrans.runtime.errors import PianotransError, emit_warning, import_optional
 
 _BLOCK_SEC = 0.01  # MIDI messages are sent once in each block.
@@ -26,7 +26,7 @@ def read_standard_input() -> Iterator[Chunk]:
         raise PianotransError(f"standard input: {error.strerror}") from error
     if file.isatty():
         raise PianotransError("standard input is a terminal; pipe a WAV stream into it, or omit -")
-    return decode_file(file, "standard input", is_live=True)
+    return decode_pipe(file, "standard input")
 
 
 def open_microphone(name: str | None, stop: threading.Event) -> tuple[str, Iterator[Chunk]]:
