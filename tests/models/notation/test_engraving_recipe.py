@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from models.notation.engraving.readers import read_kern, read_musicxml
 
 from models.notation.engraving.arrangement import arrange_song
 from models.notation.engraving.dataset import Piece, load_pieces, make_labels
