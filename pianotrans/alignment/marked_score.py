@@ -12,7 +12,8 @@ from lxml import etree
 from pianotrans.alignment.bar_reports import BarKey
 from pianotrans.alignment.progress import BarProgress, MarkedTake
 from pianotrans.notation.printing.implied_elements import add_implied_elements
-from pianotrans.notation.printing.rendering import PAGE_HEIGHT_MM, render_musicxml
+from pianotrans.notation.printing.layout import DEFAULT_STAFF_SIZE_MM, Layout
+from pianotrans.notation.printing.rendering import Document
 from pianotrans.runtime.errors import PianotransError
 
 # The colour and the legend entry of each type. Labels alone suffice in monochrome.
@@ -33,6 +34,8 @@ _STATUS_STYLES = {
     "not replayed": ("#666677", "not replayed since"),
 }
 _MAX_LABELS_PER_CHORD = 3
+_LARGE_STAFF_SIZE_MM, _MAX_LARGE_STAFF_NOTES = 8.4, 160  # A short piece still fits on one page.
+_CAPTION_SIZE = 320
 _PAGE_ANCHOR = '<g class="page-margin"'
 _TINT_OPACITY, _TINT_MARGIN = 0.13, 200  # Lengths in the SVG are in 0.01 mm.
 
@@ -67,12 +70,13 @@ def list_marks(take: MarkedTake, rows: Iterable[int], color: str | None = None) 
 
 
 def render_mistake_pages(
-    musicxml: str, take: MarkedTake, title: str, captions: Sequence[str]
+    musicxml: str, take: MarkedTake, title: str, captions: Sequence[str], width_mm: float | None
 ) -> Iterator[str]:
     """Yield each page as SVG. The notes of `musicxml` must have the ids of the take's score."""
     marks = list_marks(take, range(len(take.mistakes.table)))
-    pages = render_musicxml(mark_musicxml(musicxml, marks), title)
-    yield _add_legend(next(pages), captions, _TYPE_STYLES.values(), marks)
+    layout = _make_layout(musicxml, title, width_mm)
+    pages = _render_pages(musicxml, marks, layout)
+    yield _add_legend(next(pages), layout, captions, _TYPE_STYLES.values(), marks)
     yield from pages
 
 
@@ -82,6 +86,7 @@ def render_progress_pages(
     progress: dict[BarKey, BarProgress],
     title: str,
     captions: Sequence[str],
+    width_mm: float | None,
 ) -> Iterator[str]:
     """Yield each page as SVG, with each bar's last mistakes labelled, and tinted by its status."""
     marks: list[ScoreMark] = []
@@ -94,9 +99,21 @@ def render_progress_pages(
         else:
             prefix = {"still wrong": "still: ", "new": "new: "}.get(status, "")
             marks += [first._replace(text=prefix + first.text), *others]
-    for index, page in enumerate(render_musicxml(mark_musicxml(musicxml, marks), title)):
+    layout = _make_layout(musicxml, title, width_mm)
+    for index, page in enumerate(_render_pages(musicxml, marks, layout)):
         page = _tint_measures(page, [color for color, _ in _STATUS_STYLES.values()])
-        yield page if index else _add_legend(page, captions, _STATUS_STYLES.values(), marks)
+        yield page if index else _add_legend(page, layout, captions, _STATUS_STYLES.values(), marks)
+
+
+def _make_layout(musicxml: str, title: str, width_mm: float | None) -> Layout:
+    is_large = width_mm is None and musicxml.count("</note>") <= _MAX_LARGE_STAFF_NOTES
+    staff_size_mm = _LARGE_STAFF_SIZE_MM if is_large else DEFAULT_STAFF_SIZE_MM
+    return Layout(title, staff_size_mm=staff_size_mm, width_mm=width_mm)
+
+
+def _render_pages(musicxml: str, marks: Iterable[ScoreMark], layout: Layout) -> Iterator[str]:
+    document = Document(mark_musicxml(musicxml, marks), layout)
+    return (document.render_page(index, index + 1) for index in range(document.page_count))
 
 
 def mark_musicxml(musicxml: str, marks: Iterable[ScoreMark]) -> str:
@@ -166,18 +183,23 @@ def _tint_measures(page: str, colors: Sequence[str]) -> str:
 
 
 def _add_legend(
-    page: str, captions: Sequence[str], styles: Iterable[tuple[str, str]], marks: list[ScoreMark]
+    page: str,
+    layout: Layout,
+    captions: Sequence[str],
+    styles: Iterable[tuple[str, str]],
+    marks: list[ScoreMark],
 ) -> str:
     """Write `captions` in the top margin, and the `styles` that `marks` use in the bottom one."""
     colors = {mark.color for mark in marks}
-    spans = "".join(
-        f'<tspan dx="400" fill="{color}">{text}</tspan>'
-        for color, text in dict.fromkeys(styles)
-        if color in colors
+    entries = [(color, text) for color, text in dict.fromkeys(styles) if color in colors]
+    spans = "".join(f'<tspan dx="300" fill="{color}">{text}</tspan>' for color, text in entries)
+    width, height = (100 * length_mm for length_mm in layout.size_mm)
+    lines = [(650 + 400 * index, escape(text), len(text)) for index, text in enumerate(captions)]
+    lines.append((round(height) - 550, spans, sum(len(text) + 2 for _, text in entries)))
+    legend = "".join(
+        f'<text x="{width / 2:.0f}" y="{y}" text-anchor="middle" '
+        f'font-size="{min(_CAPTION_SIZE, 1.9 * width / length):.0f}">{content}</text>'
+        for y, content, length in lines
+        if length
     )
-    legend = f'<text x="1100" y="{100 * PAGE_HEIGHT_MM - 650}" font-size="300">{spans}</text>'
-    for index, caption in enumerate(captions):
-        position = f'x="10500" y="{650 + 400 * index}" text-anchor="middle"'
-        size = min(320, 40_000 // len(caption))
-        legend += f'<text {position} font-size="{size}">{escape(caption)}</text>'
     return page.replace(_PAGE_ANCHOR, legend + _PAGE_ANCHOR, 1)

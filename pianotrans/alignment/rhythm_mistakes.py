@@ -79,7 +79,8 @@ class _IntervalJudge:
         self._is_ornamented = find_covering_intervals(pulse.positions, starts, ends)
         # The last interval before the end, a new tempo or a fermata may be held.
         fermatas = find_covering_intervals(pulse.positions, timeline.fermatas, timeline.fermatas)
-        self._is_closing = np.r_[(pulse.is_section_start | fermatas)[1:], True]
+        self._may_be_held = np.r_[(pulse.is_section_start | fermatas)[1:], True]
+        self._may_be_held[:1] |= timeline.bars["offset"][0] > 0  # So may the opening upbeat.
 
     def iter_mistakes(self) -> Iterator[RhythmMistake]:
         is_deviant = self._is_deviant
@@ -116,12 +117,12 @@ class _IntervalJudge:
         min_error_sec = np.clip(_MIN_ERROR_BEATS * beat_sec, *_ERROR_RANGE_SEC)
         is_even = np.ptp(deviations) < _RATIO_TOLERANCE
         is_misreading = is_even and len(run) >= _MIN_RUN_LENGTH
-        is_ritardando = deviations[0] > 0 and self._is_closing[run].any()
+        is_held = deviations[0] > 0 and self._may_be_held[run].any()
         return bool(
             abs(self._errors_sec[run].sum()) > min_error_sec
             and self._is_significant(run if is_even else run[:1])
             and self._is_abrupt(first)
-            and (is_misreading or not (is_ritardando or self._is_ornamented[run].all()))
+            and (is_misreading or not (is_held or self._is_ornamented[run].all()))
         )
 
     def _is_abrupt(self, index: int) -> bool:

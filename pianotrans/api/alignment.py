@@ -129,8 +129,8 @@ class Alignment:
         """Return one line with the tempo taken, and the bars in which it sagged or rushed."""
         return summarize_tempo(self.pairing, self._pulse, self.mistakes)
 
-    def render_pages(self) -> list[str]:
-        """Return the pages of the MusicXML score as SVG, with the mistakes marked."""
+    def render_pages(self, width_mm: float | None = None) -> list[str]:
+        """Return the pages of the MusicXML score as SVG, marked. By default they are A4."""
         from pianotrans.alignment.marked_score import render_mistake_pages
 
         musicxml = read_musicxml_text(check_markable_score(self.score.path))
@@ -138,7 +138,9 @@ class Alignment:
             format_mistake_counts(self.mistakes) + format_part_and_shift(self.pairing),
             self.summarize_tempo(),
         ]
-        return list(render_mistake_pages(musicxml, self.marked_take, self._title, captions))
+        return list(
+            render_mistake_pages(musicxml, self.marked_take, self._title, captions, width_mm)
+        )
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -220,10 +222,9 @@ ALIGNMENT_ENCODERS: dict[str, Callable[[Alignment], bytes]] = {
 
 
 def encode_pages(pages: list[str], title: str) -> bytes:
-    from pianotrans.notation.printing.musicxml import sanitize_title
     from pianotrans.notation.printing.pdf import convert_pages_to_pdf
 
-    return convert_pages_to_pdf(pages, sanitize_title(title))
+    return convert_pages_to_pdf(pages, title)
 
 
 def check_markable_score(path: PathLike | None) -> PathLike:

@@ -115,7 +115,7 @@ class PerformanceComparison:
         """Return each take's mistakes by type, then a table of their number by bar and take."""
         return summarize_progress(self._takes, self._bar_progress)
 
-    def render_pages(self) -> list[str]:
+    def render_pages(self, width_mm: float | None = None) -> list[str]:
         """Return the pages of the MusicXML score as SVG, with each bar's status marked."""
         from pianotrans.alignment.marked_score import render_progress_pages
 
@@ -129,7 +129,9 @@ class PerformanceComparison:
         ]
         takes = list(self._takes.values())
         return list(
-            render_progress_pages(musicxml, takes, self._bar_progress, self._score.title, captions)
+            render_progress_pages(
+                musicxml, takes, self._bar_progress, self._score.title, captions, width_mm
+            )
         )
 
     def plot(self, path: PathLike | None = None) -> "Figure":

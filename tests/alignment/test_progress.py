@@ -99,3 +99,13 @@ def test_faultless_takes_have_empty_tables():
     result = pianotrans.compare([play_lines(RIGHT_LINE, LEFT_LINE)] * 2, write_parts(PIANO))
     assert (len(result.progress), len(result.mistakes)) == (0, 0)
     assert result.summarize_progress().endswith("No bar has a mistake")
+
+
+def test_pages_for_a_screen_have_its_width_and_the_note_ids(takes):
+    result = pianotrans.compare(takes, write_parts(PIANO))
+    alignment = result.alignments["week1"]
+    for pages in (result.render_pages(width_mm=120), alignment.render_pages(width_mm=120)):
+        roots = [etree.fromstring(page) for page in pages]
+        assert roots[0].get("width") == "120mm"
+        ids = {x.get("id") for root in roots for x in root.iterfind(".//{*}g[@class='note']")}
+        assert ids == set(alignment.score.notes["id"])
