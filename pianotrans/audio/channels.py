@@ -22,14 +22,16 @@ _INVERSION_CORRELATION = -0.3
 _CROSSFADE_SAMPLES = 512
 
 
-def resample_chunks(chunks: Iterable[Chunk], name: str) -> Iterator[list[Matrix]]:
+def resample_chunks(
+    chunks: Iterable[Chunk], name: str, output_rate: int = SAMPLE_RATE
+) -> Iterator[list[Matrix]]:
     """Yield [first] or [first, difference], of equal length. `name` appears in error messages."""
     for (rate, channel_count), run in groupby(chunks, lambda x: (x.rate, len(x.samples))):
         _check_format(rate, channel_count, name)
         converted: Iterable[Matrix] = (convert_to_float(chunk.samples, name) for chunk in run)
         if channel_count > 2:
             converted = _fold_to_stereo(converted, channel_count)
-        yield from _resample_stream(converted, rate)
+        yield from _resample_stream(converted, rate, output_rate)
 
 
 def _check_format(rate: float, channel_count: int, name: str) -> None:
@@ -78,12 +80,14 @@ def _fold_to_stereo(chunks: Iterable[Matrix], channel_count: int) -> Iterator[Ma
         yield mixed
 
 
-def _resample_stream(chunks: Iterable[Matrix], rate: float) -> Iterator[list[Matrix]]:
-    resamplers = [_ChannelResampler(rate)]
+def _resample_stream(
+    chunks: Iterable[Matrix], rate: float, output_rate: int
+) -> Iterator[list[Matrix]]:
+    resamplers = [_ChannelResampler(rate, output_rate)]
     chunk_lengths: list[int] = []
     for samples in chunks:
         if len(resamplers) < len(samples) and not np.array_equal(*samples):
-            resamplers.append(_ChannelResampler(rate, chunk_lengths))
+            resamplers.append(_ChannelResampler(rate, output_rate, chunk_lengths))
         channels = [samples[0]] if len(resamplers) == 1 else [samples[0], samples[1] - samples[0]]
         chunk_lengths.append(samples.shape[1])
         yield [resampler.process(x) for resampler, x in zip(resamplers, channels, strict=True)]
@@ -93,9 +97,11 @@ def _resample_stream(chunks: Iterable[Matrix], rate: float) -> Iterator[list[Mat
 class _ChannelResampler:
     """Resamples one channel. The DC offset is removed first, or it would click at both ends."""
 
-    def __init__(self, rate: float, silent_chunk_lengths: Iterable[int] = ()) -> None:
+    def __init__(
+        self, rate: float, output_rate: int, silent_chunk_lengths: Iterable[int] = ()
+    ) -> None:
         """Start in the state that follows all-zero chunks of `silent_chunk_lengths` samples."""
-        self._stream = soxr.ResampleStream(rate, SAMPLE_RATE, 1, "float32", "HQ")
+        self._stream = soxr.ResampleStream(rate, output_rate, 1, "float32", "HQ")
         self._offset: np.float32 | None = None
         for length in silent_chunk_lengths:
             self.process(np.zeros(length, np.float32))
