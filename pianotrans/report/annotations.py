@@ -128,6 +128,9 @@ def annotate_alignment(alignment: Alignment) -> Annotations:
         if index >= 0:
             locations[index] = _format_mistake_location(mistake)
     key = Key(alignment.score.fifths, alignment.score.is_minor)
+    if alignment.transposition:  # The page shows the keys that were played.
+        names = [""] * note_count
+        key = Key.from_tonic(7 * key.fifths + alignment.transposition)
     downbeat_onsets_sec = alignment.notes["onset_sec"][alignment.notes["beat"] == 1]
     return Annotations(
         bars,
@@ -155,14 +158,14 @@ def _find_attacks(starts_sec: NDArray, downbeat_onsets_sec: NDArray) -> NDArray:
 
 def _list_mistakes(alignment: Alignment) -> list[dict]:
     mistakes, _, note_indices, *_ = alignment.indexed_mistakes
-    notes = alignment.performance.notes
+    notes, shift = alignment.performance.notes, alignment.transposition
     return [
         {
             "type": str(mistake["mistake_type"]),
             "timeSec": float(mistake["time_sec"]),
-            "endSec": _find_mistake_end(mistake, notes["onset_sec"]),
+            "endSec": float(mistake["time_sec"] + np.nan_to_num(mistake["duration_sec"])),
             "playedPitch": int(notes["pitch"][index]) if index >= 0 else None,
-            "scorePitch": None if np.isnan(pitch := mistake["score_pitch"]) else int(pitch),
+            "scorePitch": None if np.isnan(pitch := mistake["score_pitch"]) else int(pitch) + shift,
             "noteId": index if index >= 0 else None,
             "isConfident": bool(mistake["is_confident"]),
             "location": _format_mistake_location(mistake),
@@ -170,13 +173,6 @@ def _list_mistakes(alignment: Alignment) -> list[dict]:
         }
         for mistake, index in zip(mistakes, note_indices.tolist(), strict=True)
     ]
-
-
-def _find_mistake_end(mistake: np.void, onsets_sec: NDArray) -> float:
-    """A stop ends with the next chord, and any other mistake at once."""
-    later_sec = onsets_sec[onsets_sec > mistake["time_sec"] + 0.1]
-    is_open = mistake["mistake_type"] == "stop" and len(later_sec)
-    return float(later_sec.min() if is_open else mistake["time_sec"])
 
 
 def format_location(bar: int, pass_number: int, beat: float | None = None) -> str:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from pianotrans.alignment.mistake_text import format_part_and_shift
 from pianotrans.api.alignment import Alignment
 from pianotrans.api.performance import Performance
 from pianotrans.api.saving import encode_signed_json, encode_signed_midi
@@ -96,11 +97,12 @@ def _describe_notes(
     data = describe_performance(performance) | written.describe()
     data["charts"] += charts.make_bar_charts(written.bars, alignment is not None)
     data["charts"] += charts.make_note_charts(performance, written.keys[0][1])
+    summary = performance.summary() + (
+        format_part_and_shift(alignment.pairing) if alignment else ""
+    )
     files = {"mid": encode_signed_midi(performance, grid), "json": encode_signed_json(performance)}
     attachments = {suffix: zlib.compress(content, 1) for suffix, content in files.items()}
-    return PageContent(
-        performance.title or "Transcription", performance.summary(), data, attachments
-    )
+    return PageContent(performance.title or "Transcription", summary, data, attachments)
 
 
 def _table_to_columns(table: NDArray[np.void]) -> dict[str, list]:

@@ -47,7 +47,7 @@
  * @typedef {object} Mistake
  * @property {"wrong" | "missed" | "extra" | "rhythm" | "stop" | "restart"} type
  * @property {number} timeSec
- * @property {number} endSec For a stop, the time at which the playing resumes.
+ * @property {number} endSec Later than `timeSec` for a stop and a rhythm mistake.
  * @property {number | null} scorePitch
  * @property {number | null} playedPitch
  * @property {number | null} noteId The performed note.
