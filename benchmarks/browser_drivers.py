@@ -12,12 +12,12 @@ from selenium import webdriver
 
 PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox-esr", "geckodriver")}
 MONITOR_RATE = 16_000
-_TIMEOUT_SEC = 20
+TIMEOUT_SEC = 60  # It only bounds a failure, so it allows for a loaded machine.
 
 
-def wait_until(predicate, description=""):
+def wait_until(predicate, description="", timeout_sec=TIMEOUT_SEC):
     """Return the first truthy result of `predicate`."""
-    deadline = time.monotonic() + _TIMEOUT_SEC
+    deadline = time.monotonic() + timeout_sec
     while not (result := predicate()):
         assert time.monotonic() < deadline, f"timeout: {description or predicate}"
         time.sleep(0.02)
@@ -67,7 +67,8 @@ def record_sound(environment):
             process.terminate()
 
 
-def start_browser(engine, download_directory, environment=None):
+def start_browser(engine, download_directory, environment=None, microphone_path=None):
+    """Chromium's microphone plays the WAV file `microphone_path`, which it reads on each use."""
     binary_path, driver_path = map(shutil.which, PROGRAMS[engine])
     if engine == "firefox":
         options = webdriver.FirefoxOptions()
@@ -81,6 +82,10 @@ def start_browser(engine, download_directory, environment=None):
         options = webdriver.ChromeOptions()
         for flag in ("headless", "no-sandbox", "disable-gpu", "disable-smooth-scrolling"):
             options.add_argument(f"--{flag}")
+        if microphone_path:
+            options.add_argument("--use-fake-device-for-media-stream")
+            options.add_argument("--use-fake-ui-for-media-stream")
+            options.add_argument(f"--use-file-for-fake-audio-capture={microphone_path}%noloop")
         preferences = {
             "download.default_directory": str(download_directory),
             "profile.default_content_setting_values.automatic_downloads": 1,
@@ -89,7 +94,7 @@ def start_browser(engine, download_directory, environment=None):
         options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
         driver_type, service_type = webdriver.Chrome, webdriver.ChromeService
     options.binary_location = binary_path
-    options.timeouts = dict.fromkeys(["pageLoad", "script"], 1000 * _TIMEOUT_SEC)
+    options.timeouts = dict.fromkeys(["pageLoad", "script"], 1000 * TIMEOUT_SEC)
     driver = driver_type(options, service_type(driver_path, env=environment))
     driver.set_window_size(1366, 900)
     return driver

@@ -10,27 +10,29 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.remote.command import Command
 
 import pianotrans
-from benchmarks.browser_drivers import wait_until
+from benchmarks.browser_drivers import TIMEOUT_SEC, wait_until
 
 _EXPORTS = {
-    "data": "data",
-    "editor": "editing/editor",
-    "player": "playback/player",
-    "renderFrame": "frames",
-    "selection": "selection",
-    "viewport": "roll/viewport",
+    "data": "page/data",
+    "editor": "page/editing/editor",
+    "player": "page/playback/player",
+    "renderFrame": "page/frames",
+    "selection": "page/selection",
+    "viewport": "page/roll/viewport",
 }
-_PROBE = "".join(f'import {{{name}}} from "page/{path}.js";' for name, path in _EXPORTS.items())
-_PROBE += f"""window.report = {{{", ".join(_EXPORTS)}, errors: []}};
+_PROBE = """%s
+window.report = {%s errors: []};
 for (const type of ["error", "unhandledrejection", "securitypolicyviolation"])
-  addEventListener(type, (event) => report.errors.push(`${{event.message ?? event.reason}}`));"""
+  addEventListener(type, (event) => report.errors.push(`${event.message ?? event.reason}`));"""
 _KEYS = {"Ctrl": Keys.CONTROL, "←": Keys.LEFT, "→": Keys.RIGHT, "↑": Keys.UP, "↓": Keys.DOWN}
 
 
 class Page:
-    def __init__(self, driver, download_directory):
+    exports = _EXPORTS  # The module of each name that `evaluate` can use.
+
+    def __init__(self, driver, download_directory, timeout_sec=TIMEOUT_SEC):
         self.driver, self.download_directory = driver, download_directory
-        self.pointer_type = "mouse"
+        self.pointer_type, self.timeout_sec = "mouse", timeout_sec
 
     def open(self, path):
         self.driver.get(path.resolve().as_uri())
@@ -40,12 +42,15 @@ class Page:
         self.driver.refresh()
         return self.attach()
 
-    def attach(self):
+    def attach(self, exports=None):
         """Expose the page's modules to `evaluate`."""
+        exports = self.exports if exports is None else exports
+        imports = "".join(f'import {{{name}}} from "{path}.js";' for name, path in exports.items())
         self.driver.execute_script(
-            """const script = document.createElement("script");
-            document.head.append(Object.assign(script, {type: "module", text: arguments[0]}))""",
-            _PROBE,
+            """const nonce = document.querySelector("[nonce]")?.nonce;
+            const script = document.createElement("script");
+            document.head.append(Object.assign(script, {type: "module", nonce, text: arguments[0]}))""",
+            _PROBE % (imports, "".join(f"{name}," for name in exports)),
         )
         wait_until(lambda: self.driver.execute_script("return !!window.report"))
         return self
@@ -70,7 +75,7 @@ class Page:
     def evaluate(self, expression):
         """Return the value of a JavaScript expression, once any pending frame has rendered."""
         return self.driver.execute_async_script(
-            f"""const {{{", ".join(_EXPORTS)}}} = window.report;
+            f"""const {{{", ".join(self.exports)}}} = window.report;
             const $ = (selector) => document.querySelector(selector);
             requestAnimationFrame(() => Promise.resolve().then(() => ({expression}))
               .then(arguments[0], (error) => arguments[0]({{error: `${{error}}`}})));"""
@@ -93,7 +98,7 @@ class Page:
         )
 
     def wait_for(self, expression):
-        wait_until(lambda: self.evaluate(f"!!({expression})") is True, expression)
+        wait_until(lambda: self.evaluate(f"!!({expression})") is True, expression, self.timeout_sec)
 
     def get_text(self, selector):
         return self.evaluate(f"$({json.dumps(selector)}).innerText")

@@ -3,6 +3,7 @@ import soundfile
 from hypothesis import settings
 
 import pianotrans
+from tests.browsers import get_browser as get_browser, sound_environment as sound_environment
 from tests.synthesis import RATE, ROOT, SAMPLES, TUNE, synthesize_notes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

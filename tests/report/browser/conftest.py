@@ -1,40 +1,7 @@
-import shutil
-from contextlib import ExitStack
-from functools import cache
-
 import pytest
 
 import pianotrans
-from benchmarks.browser_drivers import PROGRAMS, start_browser, start_sound_server
 from benchmarks.browser_page import Page
-
-
-def require_programs(*names):
-    if missing := [name for name in names if not shutil.which(name)]:
-        pytest.skip(f"needs {', '.join(missing)}: see .ci/install-programs")
-
-
-@pytest.fixture(scope="session")
-def sound_environment(tmp_path_factory):
-    require_programs("pulseaudio", "parec")
-    with start_sound_server(tmp_path_factory.mktemp("sound")) as environment:
-        yield environment
-
-
-@pytest.fixture(scope="session")
-def get_browser(sound_environment, tmp_path_factory):
-    """Start each engine once, on first use."""
-    with ExitStack() as stack:
-
-        @cache
-        def start_engine(engine):
-            require_programs(*PROGRAMS[engine])
-            directory = tmp_path_factory.mktemp("downloads")
-            return stack.enter_context(
-                start_browser(engine, directory, sound_environment)
-            ), directory
-
-        yield start_engine
 
 
 @pytest.fixture(scope="session")
