@@ -17,7 +17,6 @@ import psutil
 import soundfile
 import typer
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 import pianotrans
 from benchmarks.tables import average_rows, print_table
@@ -142,5 +141,4 @@ def measure_hour(
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        app()
+    app()

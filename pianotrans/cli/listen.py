@@ -76,12 +76,16 @@ def listen(
         print_message(f"{', '.join([f'Listening to {name}', *destinations])}. Ctrl-C stops.")
         capture = stack.enter_context(Capture(chunks, audio_paths, stop))
         display = stack.enter_context(LiveDisplay())
-        for update in transcribe_blocks(capture.iter_blocks(), create_transcriber):
-            if midi:
-                midi.send_events(update.events, update.time_sec)
-            display.show_update(update)
+        error: Exception | None = None
+        try:
+            for update in transcribe_blocks(capture.iter_blocks(), create_transcriber):
+                if midi:
+                    midi.send_events(update.events, update.time_sec)
+                display.show_update(update)
+        except PianotransError as live_error:  # A port or the terminal has failed.
+            error = live_error
 
-    recording, error = capture.get_recorded_path(), capture.error
+    recording, error = capture.get_recorded_path(), capture.error or error
     try:
         if recording:
             _transcribe_recording(recording, note_paths, options)

@@ -1,8 +1,10 @@
 """Events as MIDI messages on a port, each at a constant delay after its own time."""
 
+import os
 import sys
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 import mido
@@ -16,7 +18,8 @@ _SUSTAIN_CONTROL = 64
 def open_midi_port(name: str) -> Any:
     """Open the output port whose name is or contains `name`, or else create a virtual one."""
     try:
-        names = list(dict.fromkeys(mido.get_output_names()))
+        with _discard_native_messages():
+            names = list(dict.fromkeys(mido.get_output_names()))
         matches = [name] if name in names else [x for x in names if name.lower() in x.lower()]
         if len(matches) == 1:
             return mido.open_output(matches[0])
@@ -39,6 +42,19 @@ def open_midi_port(name: str) -> Any:
         f"no MIDI port matches {name!r}, and Windows has no virtual ports: create one with "
         f"loopMIDI, or give one of {listing}"
     )
+
+
+@contextmanager
+def _discard_native_messages() -> Iterator[None]:
+    """Redirect descriptor 2, to which ALSA prints the errors that it also returns."""
+    original = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as null:
+            os.dup2(null.fileno(), 2)
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
 
 
 class MidiOutput:

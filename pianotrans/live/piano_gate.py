@@ -8,6 +8,7 @@ from pianotrans.audio.spectrogram import FRAME_RATE
 # The start of a syllable resembles a strike for about 160 ms. So a peak opens the gate at a
 # confidence that falls with its age in frames.
 _OPENING_AGES, _OPENING_CONFIDENCES = (2, 5, 8, 10, 20), (0.999, 0.995, 0.99, 0.9, 0.8)
+_MIN_LEVEL_DB = -88.0  # Above the last bit of 16, whose rounding errors can resemble notes.
 _MAX_OPENING_AGE = 32  # The peaks that the closed gate held back are returned up to this age.
 _MAX_LATE_FRAMES = 4  # A peak may pass the threshold a step later than its own.
 _HOLD_FRAMES = 4 * FRAME_RATE  # The gate closes after this long without a certain peak.
@@ -24,6 +25,7 @@ class PianoGate:
         """Return the frames of those `peaks` that are certainly a piano's, and open for them."""
         ages = last_frame - peaks["frame"]
         is_certain = peaks["confidence"] > np.interp(ages, _OPENING_AGES, _OPENING_CONFIDENCES)
+        is_certain &= peaks["section_level_db"] > _MIN_LEVEL_DB
         frames = peaks["frame"][is_certain & (ages <= _MAX_OPENING_AGE)]
         self._last_certain_frame = np.max([self._last_certain_frame, *frames])
         return frames

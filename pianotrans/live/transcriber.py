@@ -21,6 +21,7 @@ from pianotrans.pipeline.transcription import calibrate_velocity
 from pianotrans.runtime.arrays import Matrix
 from pianotrans.runtime.errors import PianotransError
 from pianotrans.runtime.validation import check_range
+from pianotrans.runtime.workers import SingleBlasThread
 from pianotrans.templates.piano import resolve_piano
 
 _MAX_STEP_FRAMES = 8  # Longer steps take less processor time, and leave less lookahead.
@@ -54,7 +55,9 @@ class LiveTranscriber:
         self._gate_decoder = None if is_learned else load_decoder("learned", parsed.solver)
         self._step_frames, self._lookahead_frames = _split_latency(latency)
         self._samples = SampleBuffer(float(sample_rate), WINDOW_FRAMES)
-        self._window = FeatureWindow(self._samples, piano, self._decoder, parsed)
+        self._single_blas_thread = SingleBlasThread()  # Further threads would spin between steps.
+        with self._single_blas_thread:
+            self._window = FeatureWindow(self._samples, piano, self._decoder, parsed)
         self._gate = PianoGate()
         self._events = EventDecoder(calibrate_velocity(self._decoder, piano, parsed), parsed.pedal)
         self._next_stop_frame, self._undecided_frame = self._step_frames, -self._lookahead_frames
@@ -106,11 +109,12 @@ class LiveTranscriber:
     def _run_step(self, window_stop_frame: int, lookahead_frames: int) -> list[EventRow]:
         window, stop_frame = self._window, window_stop_frame - lookahead_frames
         self._next_stop_frame += self._step_frames
-        # STFT magnitude V at the tracked tuning and level, and H from KL-NMF.
-        window.advance_to(window_stop_frame)
-        # Onset evidence, and its peaks above the threshold.
-        evidence = self._decoder.compute_window_evidence(window.features)
-        peaks = self._apply_gate(self._find_peaks(evidence, self._decoder))
+        with self._single_blas_thread:
+            # STFT magnitude V at the tracked tuning and level, and H from KL-NMF.
+            window.advance_to(window_stop_frame)
+            # Onset evidence, and its peaks above the threshold.
+            evidence = self._decoder.compute_window_evidence(window.features)
+            peaks = self._apply_gate(self._find_peaks(evidence, self._decoder))
         self._undecided_frame = stop_frame
         # Notes, releases and the pedal.
         return self._events.decode_window(evidence, window.frames.start, stop_frame, peaks)

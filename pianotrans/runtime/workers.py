@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from pianotrans.runtime.validation import check_count
 
@@ -38,12 +38,31 @@ def count_available_cores() -> int:
     return count or 1
 
 
-class WorkerPool(ThreadPoolExecutor):
-    """A thread pool that limits BLAS to one thread while it is in use as a context manager."""
+class SingleBlasThread:
+    """A reusable context that limits BLAS to one thread. Only creating it is slow."""
 
     _lock = threading.Lock()
-    _active_pool_count = 0  # The BLAS limit is process-wide, so it is reference-counted.
-    _blas_limit: threadpool_limits
+    _active_count = 0  # The limit is process-wide, so it is reference-counted.
+    _limiter: Any
+
+    def __init__(self) -> None:
+        self._controller = ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with SingleBlasThread._lock:
+            if not SingleBlasThread._active_count:
+                SingleBlasThread._limiter = self._controller.limit(limits=1, user_api="blas")
+            SingleBlasThread._active_count += 1
+
+    def __exit__(self, *_: object) -> None:
+        with SingleBlasThread._lock:
+            SingleBlasThread._active_count -= 1
+            if not SingleBlasThread._active_count:
+                SingleBlasThread._limiter.restore_original_limits()
+
+
+class WorkerPool(ThreadPoolExecutor):
+    """A thread pool that limits BLAS to one thread while it is in use as a context manager."""
 
     def __init__(self, threads: int | None = None) -> None:
         if threads is not None:
@@ -62,15 +81,10 @@ class WorkerPool(ThreadPoolExecutor):
             yield pending.popleft().result()
 
     def __enter__(self) -> Self:
-        with WorkerPool._lock:
-            if not WorkerPool._active_pool_count:
-                WorkerPool._blas_limit = threadpool_limits(1, "blas")
-            WorkerPool._active_pool_count += 1
+        self._blas_limit = SingleBlasThread()
+        self._blas_limit.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.shutdown(cancel_futures=True)
-        with WorkerPool._lock:
-            WorkerPool._active_pool_count -= 1
-            if not WorkerPool._active_pool_count:
-                WorkerPool._blas_limit.restore_original_limits()
+        self._blas_limit.__exit__()

@@ -149,6 +149,10 @@ def test_noise_and_speech_before_the_first_note_give_no_notes(short_tune, decode
     assert {60, 67} <= set(notes["pitch"].tolist())
 
 
+def test_rounding_errors_in_silence_give_no_notes(short_tune):
+    assert len(transcribe_stream(-(short_tune < 0).astype(np.int16))) == 0
+
+
 def test_times_and_memory_are_unchanged_after_an_hour(short_tune, short_events):
     transcriber, sizes = LiveTranscriber(RATE), []
     for _ in range(2):
