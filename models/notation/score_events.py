@@ -179,7 +179,7 @@ def read_kern(content: bytes) -> ScoreEvents:
                 events.bars.append((bar_start, now - bar_start, *signature))
             bar_start, ends = now, [now] * len(ends)
         elif line and not line.startswith("!"):
-            has_duration = False
+            has_duration = has_grace_note = False
             for spine, (token, staff) in enumerate(zip(tokens, staves, strict=False)):
                 if staff is None or token == ".":
                     continue
@@ -200,9 +200,10 @@ def read_kern(content: bytes) -> ScoreEvents:
                     events.spellings.append(spelled.fifths)
                     if "[" in text or not previous or previous[0] < now:
                         last_notes[spelled.pitch] = events.notes[-1]
+                has_grace_note |= any(marks & Mark.GRACE for _, _, marks in chord)
                 if chord_duration:
                     ends[spine], has_duration = now + chord_duration, True
-            if has_duration:
+            if has_duration and not has_grace_note:
                 now = min(end for end in ends if end > now + 1e-9)
     return events
 

@@ -70,7 +70,7 @@ class NotationOptions:
     split: str | int | None = None
     hands: Mapping[int, int] | None = None
     note_names: bool = False
-    staff_size: float = DEFAULT_STAFF_SIZE_MM
+    staff_size: float | None = None
     page_size: str = "A4"
     composer: str | None = None
     pedal: bool = True
@@ -104,7 +104,8 @@ class NotationOptions:
 
     def parse_layout(self, default_title: str) -> Layout:
         title = default_title if self.title is None else str(self.title)
-        return Layout(title, str(self.composer or ""), self.page_size, self.staff_size)
+        staff_size_mm = DEFAULT_STAFF_SIZE_MM if self.staff_size is None else self.staff_size
+        return Layout(title, str(self.composer or ""), self.page_size, staff_size_mm)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

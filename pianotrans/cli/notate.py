@@ -6,7 +6,6 @@ from typer import Context, Option
 import pianotrans
 from pianotrans.cli import parameters as shared
 from pianotrans.cli.terminal import ProgressBar, print_message
-from pianotrans.notation.printing.layout import DEFAULT_STAFF_SIZE_MM
 
 if TYPE_CHECKING:
     from pianotrans.api.notation import Notation
@@ -53,8 +52,8 @@ def notate(
         bool, Option("--note-names", help="Print each note's letter under its staff.")
     ] = False,
     staff_size: Annotated[
-        float, Option(metavar="MM", help="The height of a staff, from 4 to 14 mm.")
-    ] = DEFAULT_STAFF_SIZE_MM,
+        float | None, Option(metavar="MM", help="The height of a staff, from 4 to 14 mm.")
+    ] = None,
     page_size: Annotated[str, Option(metavar="SIZE", help="A4 or Letter.")] = "A4",
     composer: Annotated[str | None, Option(help="Printed under the title.")] = None,
     pedal: Annotated[bool, Option(help="Print pedal marks.")] = True,

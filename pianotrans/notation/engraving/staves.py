@@ -20,6 +20,7 @@ UPPER_STAFF, LOWER_STAFF = 0, 1
 # The costs in nats of a change of staff within a line of single notes, and within one of chords.
 # They fall to zero at this interval.
 _LINE_CHANGE_COSTS, _LINE_INTERVAL = (2.0, 3.0), 12
+_SCALE_CHANGE_COST = 30.0  # Within a scale in octaves, which keeps its hands in any register.
 # Chords before and after a note that make its figure, and the semitones between its repeats.
 _FIGURE_CHORD_COUNTS, _FIGURE_RADIUS = (3, 4), 4
 _FIGURE_WEIGHT, _MAX_SHARED_LOGIT = 0.8, 5.0
@@ -68,6 +69,9 @@ def _decode_staves(notes: QuantizedNotes, logit: NDArray) -> NDArray[np.int64]:
     interval = np.maximum.reduceat(abs(notes["pitch"] - previous), first)
     closeness = np.maximum(1 - interval / _LINE_INTERVAL, 0) * (np.diff(sizes, prepend=0) == 0)
     change_costs = closeness * np.where(sizes == 1, *_LINE_CHANGE_COSTS)
+    is_octave = (sizes == 2) & ((notes["pitch"][last] - notes["pitch"][first]) % 12 == 0)
+    is_scale = is_octave & np.roll(is_octave, 1) & (interval > 0) & (interval <= 2)
+    change_costs[is_scale & np.roll(is_scale, 1)] = _SCALE_CHANGE_COST
     return np.where(rank < decode_viterbi(costs, change_costs)[chord], LOWER_STAFF, UPPER_STAFF)
 
 
