@@ -18,7 +18,7 @@ from pianotrans.notation.rhythm.reading_features import measure_periods
 from pianotrans.notation.rhythm.repetition import pool_repeated_figures
 
 # The weights of a reading's `evidence`.
-EVIDENCE_WEIGHTS = np.array([1.0, 0.6, 1.0, 0.5])
+EVIDENCE_WEIGHTS = np.array([0.5, 0.3, 4.7, 1.2])
 # The relative timing error, exceeded by a fifth of the intervals, of a steady and a free player.
 _STEADY_ERROR, _FREE_ERROR = 0.05, 0.11
 _MIN_STEADY_INTERVAL_COUNT = 12
