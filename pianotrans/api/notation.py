@@ -1,6 +1,7 @@
 """The options and the result of `notate`."""
 
 import html
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pianotrans.api.saving import encode_derived_midi, save_by_suffix
+from pianotrans.formats.beat_table import BeatSource, load_beats
 from pianotrans.formats.loading import MIDI_SUFFIXES
 from pianotrans.formats.tables import encode_table_csv
 from pianotrans.music.sequence import NoteSequence
@@ -23,12 +25,13 @@ from pianotrans.notation.meter import parse_time_signature
 from pianotrans.notation.printing.layout import DEFAULT_STAFF_SIZE_MM, Layout, sanitize_title
 from pianotrans.notation.printing.musicxml import compress_musicxml, encode_musicxml
 from pianotrans.notation.rhythm.estimation import Rhythm, estimate_rhythm
-from pianotrans.notation.rhythm.quantized_onsets import RhythmHints
+from pianotrans.notation.rhythm.hints import TEMPO_RANGE_BPM, RhythmHints
 from pianotrans.outputs.signature import sign_musicxml
 from pianotrans.outputs.writing import PathLike
 from pianotrans.runtime.errors import emit_warning
+from pianotrans.runtime.paths import make_absolute
 from pianotrans.runtime.progress import ProgressCallback, ignore_progress
-from pianotrans.runtime.validation import check_range
+from pianotrans.runtime.validation import check_range, validate_time_range
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +44,11 @@ class NotationOptions:
         key: Such as "F minor", for the whole piece.
         upbeat_beats: The beats from the first note to the first downbeat.
         min_note_value: The shortest value to write, such as 16 for a sixteenth.
+        beats: Some or all of the beats: the path of a beat table or a label file, an array such as
+            `Notation.beats`, or the times of downbeats in seconds.
+        steady: The pulse does not vary.
+        swing: Whether the eighths are swung.
+        start, end: Write only the notes that start in this range of seconds.
         title: By default the performance's.
         tracks: The numbers of the MIDI tracks that are the piano. By default, the keyboards.
         chords: Print chord symbols.
@@ -61,6 +69,11 @@ class NotationOptions:
     key: str | None = None
     upbeat_beats: float | None = None
     min_note_value: int | None = None
+    beats: BeatSource | None = None
+    steady: bool = False
+    swing: bool | None = None
+    start: float = 0.0
+    end: float | None = None
     title: str | None = None
     tracks: TrackSelection = None
     chords: bool = False
@@ -77,20 +90,25 @@ class NotationOptions:
     dynamics: bool = True
 
     def __post_init__(self) -> None:  # An invalid option is an error before the input is read.
-        self.parse_rhythm_hints()
+        self.rhythm_hints  # noqa: B018
+        validate_time_range(self.start, self.end)
         self.parse_engraving_options()
         self.parse_layout("")
         object.__setattr__(self, "tracks", parse_track_numbers(self.tracks))
 
-    def parse_rhythm_hints(self) -> RhythmHints:
+    @cached_property
+    def rhythm_hints(self) -> RhythmHints:
         text = self.time_signature
         signature = None if text is None else parse_time_signature(text)
-        return RhythmHints(signature, self.tempo, self.upbeat_beats, self.min_note_value)
+        beats = None if self.beats is None else load_beats(self.beats)
+        swing = None if self.swing is None else bool(self.swing)
+        values = self.tempo, self.upbeat_beats, self.min_note_value, beats, bool(self.steady), swing
+        return RhythmHints(signature, *values)
 
     def parse_engraving_options(self) -> EngravingOptions:
         return EngravingOptions(
             key=None if self.key is None else parse_key(self.key),
-            min_note_value=self.min_note_value,
+            min_note_value=self.rhythm_hints.min_note_value,
             transpose=self.transpose,
             max_voices=self.max_voices,
             split_pitch=None if self.split is None else parse_split(self.split),
@@ -122,6 +140,8 @@ class Notation:
         tempo: The median tempo in beats a minute, or None without notes.
         upbeat_beats: The beats from the first note to the next downbeat; 0 if it is on one.
         is_from_grid: The bars and beats are those of the MIDI file.
+        is_swung: The eighths are played unequally, and written equally under a swing mark.
+        alternatives: The next best readings, each as keywords for `notate`.
     """
 
     performance: NoteSequence
@@ -133,6 +153,8 @@ class Notation:
     tempo: float | None
     upbeat_beats: float
     is_from_grid: bool
+    is_swung: bool
+    alternatives: list[dict[str, object]]
     engraving: Engraving
     grid: MetricGrid
     options: NotationOptions
@@ -141,6 +163,18 @@ class Notation:
     def chords(self) -> NDArray[np.void]:
         """start_sec, end_sec, bar, beat, symbol and label (in Harte's syntax) of each chord."""
         return tables.make_chord_table(self.performance.notes, self.engraving, self.grid)
+
+    @property
+    def hints(self) -> dict[str, object]:
+        """Keywords for `notate` that keep this reading, as after an edit of some notes.
+
+        There are none for a MIDI file's own bars, or for bars in several metres.
+        """
+        signatures = {measure.time_signature for measure in self.engraving.measures}
+        if self.tempo is None or self.is_from_grid or len(signatures) > 1:
+            return {}
+        tempo = float(np.clip(self.tempo, *TEMPO_RANGE_BPM))
+        return {"time_signature": self.time_signature, "tempo": tempo, "swing": self.is_swung}
 
     @property
     def layout(self) -> Layout:
@@ -193,7 +227,7 @@ class Notation:
 def build_notation(
     performance: NoteSequence, options: NotationOptions, progress: ProgressCallback
 ) -> Notation:
-    hints, engraving_options = options.parse_rhythm_hints(), options.parse_engraving_options()
+    hints, engraving_options = options.rhythm_hints, options.parse_engraving_options()
     performance = _prepare_notes(performance, options)
     notes, grid, tracks = performance.notes, performance.grid, performance.tracks
     progress("Notating", 0, None)
@@ -223,6 +257,8 @@ def build_notation(
         tempo=rhythm.tempo_bpm if rhythm else None,
         upbeat_beats=engraving.count_upbeat_beats(),
         is_from_grid=bool(rhythm and rhythm.is_from_grid),
+        is_swung=bool(rhythm and rhythm.is_swung),
+        alternatives=list(rhythm.alternatives) if rhythm else [],
         engraving=engraving,
         grid=tables.make_metric_grid(engraving.measures, rhythm),
         options=options,
@@ -231,13 +267,19 @@ def build_notation(
 
 def track_beats(performance: NoteSequence, options: NotationOptions) -> NDArray[np.void]:
     performance = _prepare_notes(performance, options)
-    return tables.make_beat_table(_estimate_rhythm(performance, options.parse_rhythm_hints()))
+    return tables.make_beat_table(_estimate_rhythm(performance, options.rhythm_hints))
 
 
 def _prepare_notes(performance: NoteSequence, options: NotationOptions) -> NoteSequence:
     performance.validate()
     if (np.diff(performance.notes["onset_sec"]) < 0).any():  # An edit may have reordered them.
         performance = replace(performance, notes=np.sort(performance.notes, order="onset_sec"))
+    if options.start or options.end is not None:
+        performance = performance.crop(*validate_time_range(options.start, options.end))
+    if isinstance(options.beats, str | os.PathLike):  # Saving must not replace that file.
+        performance = replace(
+            performance, inputs=(*performance.inputs, make_absolute(options.beats))
+        )
     return performance.extract_piano(options.tracks)
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pretty_midi import PrettyMIDI
 
-    from pianotrans.api.notation import Notation
+    from pianotrans.api.notation import Notation, NotationOptions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,20 +52,11 @@ class Performance(NoteSequence):
         """
         save_performance(self, paths, bpm)
 
-    def track_beats(
-        self,
-        *,
-        time_signature: str | None = None,
-        tempo: float | None = None,
-        upbeat_beats: float | None = None,
-    ) -> NDArray[np.void]:
+    def track_beats(self, **hints: Any) -> NDArray[np.void]:
         """Return bar, beat (1 is the downbeat) and time_sec of each beat. Hints are `notate`'s."""
         from pianotrans.api.notation import NotationOptions, track_beats
 
-        options = NotationOptions(
-            time_signature=time_signature, tempo=tempo, upbeat_beats=upbeat_beats
-        )
-        return track_beats(self, options)
+        return track_beats(self, NotationOptions(**hints))
 
     def select(
         self,
@@ -175,6 +166,7 @@ def save_performance(
     bpm: float | str,
     *,
     default_path: Path | None = None,
+    options: "NotationOptions | None" = None,
     progress: ProgressCallback = ignore_progress,
 ) -> "Notation | None":
     """Write notes or sheet music to each path. Return the notation, if the outputs need one.
@@ -182,6 +174,7 @@ def save_performance(
     Args:
         bpm: The constant tempo of MIDI files, or "auto" for the notation's bars and tempo map.
         default_path: A further MIDI output, whose name pianotrans chose.
+        options: Those of the notation.
     """
     check_bpm(bpm)
     performance.validate()
@@ -190,7 +183,7 @@ def save_performance(
     if bpm == "auto" or suffixes.intersection(SCORE_SUFFIXES):
         from pianotrans.api.notation import NotationOptions, bind_encoder, build_notation
 
-        notation = build_notation(performance, NotationOptions(), progress)
+        notation = build_notation(performance, options or NotationOptions(), progress)
         encoders |= {suffix: bind_encoder(suffix, notation, progress) for suffix in SCORE_SUFFIXES}
     grid = notation.grid if notation and bpm == "auto" else MetricGrid.from_bpm(float(bpm))
     save_by_suffix(paths, performance.inputs, encoders, performance, grid)

@@ -19,5 +19,7 @@ def notate(
     """
     parsed_options = NotationOptions(**options)
     if not has_notes(performance):
-        performance = transcribe(performance, progress=progress)  # type: ignore[arg-type]
+        source: Any = performance
+        start, end = parsed_options.start, parsed_options.end
+        performance = transcribe(source, start=start, end=end, progress=progress)
     return build_notation(load(performance), parsed_options, progress)

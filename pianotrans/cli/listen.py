@@ -10,7 +10,7 @@ from typer import Argument, Context, Option
 
 import pianotrans
 from pianotrans.cli import parameters as shared
-from pianotrans.cli.notate import print_assumptions
+from pianotrans.cli.hints import print_assumptions
 from pianotrans.cli.terminal import ProgressBar, print_message
 from pianotrans.cli.transcribe import OUTPUT_KINDS
 from pianotrans.live.latency import DEFAULT_LATENCY_MS, LATENCY_RANGE_MS
@@ -144,4 +144,4 @@ def _transcribe_recording(recording: Path, paths: list[Path], options: dict[str,
         notation = save_performance(result, paths, DEFAULT_BPM, progress=progress)
     print_message(f"{recording}: {result.summary()}{shared.format_written_paths(*paths)}")
     if notation:
-        print_assumptions(notation, set())
+        print_assumptions(notation)

@@ -16,9 +16,13 @@ from pianotrans.notation.rhythm.hints import RhythmHints
 from pianotrans.notation.rhythm.ornaments import NoteRole, assign_roles, find_rolled_notes
 from pianotrans.notation.rhythm.passage import Passage
 from pianotrans.notation.rhythm.quantized_onsets import QuantizedOnsets
-from pianotrans.runtime.errors import PianotransError
+from pianotrans.runtime.errors import PianotransError, emit_warning
 
 __all__ = ["BAR_DTYPE", "BEAT_DTYPE", "NoteRole", "Rhythm", "estimate_rhythm"]
+
+_MAX_TEMPO_RATIO = 1.45  # A result that is further from a hint than these gives a warning.
+_MAX_BEAT_ERROR_SEC = 0.2
+_MAX_LEAD_SEC = 3.0  # A given beat can place an onset that follows it this closely.
 
 BAR_DTYPE = np.dtype(
     [(name, "i8") for name in ("number", "start_tick", "tick_count", "numerator", "denominator")]
@@ -99,7 +103,7 @@ def estimate_rhythm(
     else:
         tempo_map = _fit_tempo_map(notes, onsets, skipped_ticks)
     tick -= skipped_ticks
-    return Rhythm(
+    rhythm = Rhythm(
         tick,
         role,
         main_index,
@@ -112,6 +116,47 @@ def estimate_rhythm(
         tuple(np.unique(tick[onsets.fermata_indices]).tolist()),
         onsets.alternatives,
     )
+    _warn_of_unmet_hints(rhythm, hints)
+    return rhythm
+
+
+def _warn_of_unmet_hints(rhythm: Rhythm, hints: RhythmHints) -> None:
+    """Hints can contradict each other or the notes. Given beats then take precedence."""
+    beats, signature = rhythm.beats, rhythm.time_signature
+    if len(beats) > 4 and hints.tempo_bpm:
+        ratio = rhythm.tempo_bpm / hints.tempo_bpm
+        if not 1 / _MAX_TEMPO_RATIO < ratio < _MAX_TEMPO_RATIO:
+            emit_warning(
+                f"tempo is {hints.tempo_bpm:g}, but the bars fit only {rhythm.tempo_bpm:.0f}"
+            )
+    if hints.upbeat_beats is not None and len(rhythm.bars) > 1:
+        upbeat = (rhythm.bars["tick_count"][0] - rhythm.onset_tick.min()) / signature.beat_ticks
+        error = abs(upbeat - hints.upbeat_beats) % signature.beat_count
+        if min(error, signature.beat_count - error) > 0.1:
+            emit_warning(
+                f"upbeat_beats is {hints.upbeat_beats:g}, but the first bar fits only {upbeat:.3g}"
+            )
+    if hints.beats is not None:
+        time_sec = hints.beats["time_sec"][hints.beats["beat"] == 1]
+        first_sec, last_sec = beats["time_sec"][[0, -1]] + [
+            -_MAX_BEAT_ERROR_SEC,
+            _MAX_BEAT_ERROR_SEC,
+        ]
+        if not (
+            (hints.beats["time_sec"] > first_sec - _MAX_LEAD_SEC)
+            & (hints.beats["time_sec"] < last_sec)
+        ).any():
+            emit_warning(
+                f"beats has no time among the notes, from {max(first_sec, 0):.1f} to {last_sec:.1f} s"
+            )
+        time_sec = time_sec[(time_sec > first_sec) & (time_sec < last_sec)]
+        downbeat_sec = np.r_[-np.inf, beats["time_sec"][beats["beat"] == 1], np.inf]
+        after = np.searchsorted(downbeat_sec, time_sec)
+        error_sec = np.minimum(downbeat_sec[after] - time_sec, time_sec - downbeat_sec[after - 1])
+        if len(missed := time_sec[error_sec > _MAX_BEAT_ERROR_SEC]):
+            emit_warning(
+                f"beats: {len(missed)} of the downbeats cannot start a bar, the first at {missed[0]:g} s"
+            )
 
 
 def _make_bars(

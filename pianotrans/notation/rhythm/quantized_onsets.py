@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pianotrans.notation.meter import TimeSignature
-from pianotrans.notation.rhythm.hints import RhythmHints as RhythmHints
 
 
 @dataclass(frozen=True, eq=False)
