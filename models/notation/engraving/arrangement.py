@@ -67,6 +67,7 @@ def arrange_song(song: Song, rng: np.random.Generator) -> tuple[NDArray, NDArray
     if rng.random() > _UNACCOMPANIED_SHARE:
         rows += _add_inner_notes(melody, harmony, rng)
         rows += _make_left_hand(melody, harmony, rng)
+    rows = [row for row in rows if row[1] > 0.01]  # Rounding can put a step on its bar's end.
     added = np.zeros(len(rows), LABEL_DTYPE)
     if rows:
         for name, column in zip(

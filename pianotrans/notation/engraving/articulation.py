@@ -31,3 +31,12 @@ def estimate_gate(notes: QuantizedNotes, staves: NDArray) -> float | None:
     if is_full.mean() >= _MIN_FULL_SHARE:
         return 1.0
     return float(np.clip(ratio[counts.argmax() + counts.max() // 2], 0.05, 1))
+
+
+def remove_gate(notes: QuantizedNotes, gate: float) -> QuantizedNotes:
+    """A copy of `notes` in which each key is held for its length divided by `gate`."""
+    notes = notes.copy()
+    for held, sounding in (("held_ticks", "sounding_ticks"), ("duration_sec", "sounding_sec")):
+        notes[held] /= gate
+        notes[sounding] = np.maximum(notes[sounding], notes[held])
+    return notes

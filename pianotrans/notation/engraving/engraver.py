@@ -13,7 +13,7 @@ from pianotrans.music.spelling import Key
 from pianotrans.music.tempo_map import MetricGrid
 from pianotrans.notation.engraving import marks
 from pianotrans.notation.engraving.accidentals import add_accidentals
-from pianotrans.notation.engraving.articulation import estimate_gate
+from pianotrans.notation.engraving.articulation import estimate_gate, remove_gate
 from pianotrans.notation.engraving.chord_qualities import ChordSymbol
 from pianotrans.notation.engraving.chord_symbols import find_chord_symbols
 from pianotrans.notation.engraving.clefs import add_clefs
@@ -25,10 +25,15 @@ from pianotrans.notation.engraving.quantized_notes import QUANTIZED_NOTE_DTYPE, 
 from pianotrans.notation.engraving.score import UNWRITTEN, WRITTEN_NOTE_DTYPE, Measure, WrittenNotes
 from pianotrans.notation.engraving.signs import classify_signs
 from pianotrans.notation.engraving.spelling import spell_pitches
-from pianotrans.notation.engraving.staves import UPPER_STAFF, assign_staves, run_staff_network
+from pianotrans.notation.engraving.staves import (
+    UPPER_STAFF,
+    assign_staves,
+    find_inner_notes,
+    run_staff_network,
+)
 from pianotrans.notation.engraving.transposition import transpose_key, transpose_notes
 from pianotrans.notation.engraving.tuplets import Tuplet, find_tuplets
-from pianotrans.notation.engraving.voices import assign_voices
+from pianotrans.notation.engraving.voices import LOWER_VOICE, assign_voices
 from pianotrans.notation.meter import TICKS_PER_WHOLE, TimeSignature
 from pianotrans.notation.rhythm.estimation import NoteRole, Rhythm
 from pianotrans.runtime.errors import PianotransError, emit_warning
@@ -165,7 +170,10 @@ def _assign_staves(
     options: EngravingOptions,
     tracks: NDArray | None,
 ) -> NDArray[np.float32]:
-    """Set the staff of the rows `main` of `written`. Return the staff network's state at each."""
+    """Set the staff of the rows `main` of `written`, and the voices that `tracks` imply.
+
+    Return the staff network's state at each row.
+    """
     logits, embeddings = run_staff_network(quantized[main])
     staves = written["staff"]
     if options.is_lead_sheet:
@@ -175,6 +183,9 @@ def _assign_staves(
     if options.split_pitch is None:
         parts = None if tracks is None else (16 * tracks["track"] + tracks["channel"])[main]
         staves[main] = assign_staves(quantized[main], logits, parts)
+        if parts is not None and options.max_voices > 1:
+            is_inner = find_inner_notes(notes["pitch"][main], staves[main], parts)
+            written["voice"][main[is_inner]] = LOWER_VOICE
     else:
         staves[:] = notes["pitch"] < options.split_pitch
     for index, hand in options.hands.items():
@@ -196,38 +207,40 @@ def _assign_durations(
     options: EngravingOptions,
 ) -> None:
     """Set the duration, voice and staccato flag of the rows `main` of `written`."""
-    played, staves, onset_tick = (
-        quantized[main],
-        written["staff"][main],
-        written["onset_tick"][main],
-    )
-    played["bar_offset"] += onset_tick - played["onset_tick"]
-    played["onset_tick"] = onset_tick
-    order = np.lexsort((played["pitch"], onset_tick))
-    played, staves, main, embeddings = played[order], staves[order], main[order], embeddings[order]
+    order = np.lexsort((written["pitch"][main], written["onset_tick"][main]))
+    main, embeddings = main[order], embeddings[order]
+    played, staves = quantized[main], written["staff"][main]
+    played["bar_offset"] += written["onset_tick"][main] - played["onset_tick"]
+    played["onset_tick"] = written["onset_tick"][main]
     keys = np.where(staves == UNWRITTEN, -1, played["pitch"])
     restrike_ticks = find_next_onsets(played["onset_tick"], keys) - played["onset_tick"]
     gate = estimate_gate(played, staves) if rhythm.is_from_grid else None
-    lengthened = played.copy()
-    for name in ("held_ticks", "duration_sec"):
-        lengthened[name] /= gate or 1
-    for name, held_name in (("sounding_ticks", "held_ticks"), ("sounding_sec", "duration_sec")):
-        lengthened[name] = np.maximum(lengthened[name], lengthened[held_name])
-    for staff in set(staves.tolist()) - {UNWRITTEN}:
-        is_own = staves == staff
-        ticks, written["voice"][main[is_own]] = assign_voices(
+    lengthened = remove_gate(played, gate or 1)
+    # A tuplet needs all of its staff's notes in one voice.
+    is_inner = (written["voice"][main] == LOWER_VOICE) & (staves == UPPER_STAFF)
+    is_inner &= all(tuplet.staff != UPPER_STAFF for tuplet in tuplets)
+    for staff, is_inner_line in set(zip(staves.tolist(), is_inner.tolist(), strict=True)):
+        if staff == UNWRITTEN:
+            continue
+        is_own, is_layered = (
+            (staves == staff) & (is_inner == is_inner_line),
+            is_inner[staves == staff].any(),
+        )
+        ticks, voices = assign_voices(
             lengthened[is_own],
             embeddings[is_own],
             staff,
-            played["onset_tick"][~is_own],
+            played["onset_tick"][staves != staff],
             restrike_ticks[is_own],
             [tuplet for tuplet in tuplets if tuplet.staff == staff],
             min_ticks=TICKS_PER_WHOLE // int(options.min_note_value or TICKS_PER_WHOLE),
             has_exact_releases=gate is not None,
-            has_one_voice=options.max_voices == 1 or options.is_lead_sheet,
+            has_one_voice=options.max_voices == 1 or options.is_lead_sheet or is_layered,
         )
-        written["duration_ticks"][main[is_own]] = ticks
-        written["is_staccato"][main[is_own]] = marks.find_staccato_notes(played[is_own], ticks)
+        rows = main[is_own]
+        written["duration_ticks"][rows] = ticks
+        written["voice"][rows] = LOWER_VOICE if is_inner_line else voices
+        written["is_staccato"][rows] = marks.find_staccato_notes(played[is_own], ticks)
 
 
 def _spell_notes(

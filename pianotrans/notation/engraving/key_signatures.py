@@ -21,6 +21,7 @@ _WINDOW_NOTE_COUNTS = (24, 96, 384, 1536)
 _PIECE_NOTE_COUNT = 4000  # The start and end of the notes count as context within this distance.
 _CHANGE_COST = 45.0  # In nats times seconds. A higher cost gives fewer changes of signature.
 _MAX_BAR_SEC = 4.0
+_MIN_TONIC_BASS_SHARE, _MIN_BASS_COUNT = 0.5, 24
 _MAX_EXTRA_ACCIDENTAL_SHARE = 0.01  # Of the notes, under a stated C major.
 # Evidence for the relative minor over the major, by semitones above the major tonic.
 _MINOR_EVIDENCE = np.array([-0.8, 0, -0.2, 0, 0.4, 0, 0, -1, 1.2, 0.8, 0, 0])
@@ -62,6 +63,8 @@ def _estimate_key_signatures(notes: QuantizedNotes, bar_start_ticks: NDArray) ->
     for start, stop in sections:
         is_minor = _is_minor(notes[edges[start] : edges[stop]], path[start])
         section_keys.append(Key.from_tonic(path[start] - 3 * is_minor, is_minor))
+    if len(sections) == 1 and (tonic := _find_blues_tonic(notes, section_keys[0])) is not None:
+        section_keys = [Key.from_tonic(tonic)]
     # Six sharps or six flats: the kind that the other signatures have.
     balance = sum(key.fifths for key in section_keys if abs(key.fifths) < 6)
     keys = []
@@ -69,6 +72,18 @@ def _estimate_key_signatures(notes: QuantizedNotes, bar_start_ticks: NDArray) ->
         fifths = -key.fifths if abs(key.fifths) == 6 and key.fifths * balance < 0 else key.fifths
         keys += [Key(fifths, key.is_minor)] * (stop - start)
     return keys
+
+
+def _find_blues_tonic(notes: QuantizedNotes, key: Key) -> int | None:
+    """The dominant of a major `key`, if the bass begins, ends and mostly stays on it.
+
+    The flat sevenths of a blues suggest the subdominant, but it is printed in the key of its tonic.
+    """
+    pitch = notes["pitch"]
+    context = get_neighbor_indices(len(pitch), range(-3, 4))
+    bass, dominant = pitch[pitch == pitch[context].min(axis=1)] % 12, 7 * (key.fifths + 1) % 12
+    is_tonic = bass[0] == bass[-1] == dominant and np.mean(bass == dominant) > _MIN_TONIC_BASS_SHARE
+    return dominant if is_tonic and not key.is_minor and len(bass) >= _MIN_BASS_COUNT else None
 
 
 def _is_minor(notes: QuantizedNotes, major_tonic: int) -> bool:

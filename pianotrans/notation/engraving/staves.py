@@ -21,8 +21,9 @@ UPPER_STAFF, LOWER_STAFF = 0, 1
 # They fall to zero at this interval.
 _LINE_CHANGE_COSTS, _LINE_INTERVAL = (2.0, 3.0), 12
 _SCALE_CHANGE_COST = 30.0  # Within a scale in octaves, which keeps its hands in any register.
-# Chords before and after a note that make its figure, and the semitones between its repeats.
-_FIGURE_CHORD_COUNTS, _FIGURE_RADIUS = (3, 4), 4
+# Chords before and after a note that make a figure, and the semitones between its repeats. The
+# first and the last figure of a passage have repeats on one side only.
+_FIGURE_CHORD_COUNTS, _FIGURE_RADIUS = ((0, 7), (7, 1)), 4
 _FIGURE_WEIGHT, _MAX_SHARED_LOGIT = 0.8, 5.0
 _MAX_TUNE_SEMITONES = 24  # A single line within this range is a tune for one hand.
 _MAX_TUNE_OVERLAP_SHARE = 0.08
@@ -31,6 +32,8 @@ _MIN_TRACK_AGREEMENT = (
     0.75  # The share of a track's notes on one staff that moves the others to it.
 )
 _MAX_HAND_SEMITONES, _MAX_WIDE_CHORD_SHARE = 16, 0.06  # A few wider chords are rolled.
+_WIDE_CHORD_COST = 3.0  # In nats.
+_MIN_MELODY_SHARE = 0.2  # Of the right hand's notes.
 _MIN_SEC, _MAX_SEC = 0.03, 4.0  # Durations are clipped to this range before their logarithm.
 
 
@@ -56,13 +59,17 @@ def assign_staves(
 def _decode_staves(notes: QuantizedNotes, logit: NDArray) -> NDArray[np.int64]:
     """In a chord, no note of the lower staff is above one of the upper."""
     chord, first, last = group_chords(notes["onset_tick"])
-    keys = 256 * find_figures(notes, *_FIGURE_CHORD_COUNTS) + notes["pitch"]
-    shared = np.clip(logit, -_MAX_SHARED_LOGIT, _MAX_SHARED_LOGIT)
-    logit = logit + _FIGURE_WEIGHT * (average_neighbors(keys, shared, _FIGURE_RADIUS) - shared)
+    for chord_counts in _FIGURE_CHORD_COUNTS:
+        keys = 256 * find_figures(notes, *chord_counts) + notes["pitch"]
+        shared = np.clip(logit, -_MAX_SHARED_LOGIT, _MAX_SHARED_LOGIT)
+        logit = logit + _FIGURE_WEIGHT * (average_neighbors(keys, shared, _FIGURE_RADIUS) - shared)
     # A chord's state is its number of notes on the lower staff. Its cost is minus their logits.
     rank, total = np.arange(len(notes)) - first[chord], logit.cumsum()
     costs = np.full((len(first), rank.max() + 2), np.inf)
     costs[:, 0], costs[chord, rank + 1] = 0, (total - logit)[first][chord] - total
+    pitch = notes["pitch"]
+    costs[chord, rank + 1] += _WIDE_CHORD_COST * (pitch - pitch[first][chord] > _MAX_HAND_SEMITONES)
+    costs[chord, rank] += _WIDE_CHORD_COST * (pitch[last][chord] - pitch > _MAX_HAND_SEMITONES)
     # Successive chords of one size and shape are one line, or parallel lines.
     sizes = last - first + 1
     previous = notes["pitch"].take(np.arange(len(notes)) - sizes[chord], mode="clip")
@@ -98,6 +105,16 @@ def _follow_tracks(notes: QuantizedNotes, staves: NDArray, tracks: NDArray) -> N
         return is_low[track].astype(int)
     is_one_hand = is_playable & (np.maximum(lower_share, 1 - lower_share) >= _MIN_TRACK_AGREEMENT)
     return np.where(is_one_hand[track], lower_share[track] > 0.5, staves)
+
+
+def find_inner_notes(pitch: NDArray, staves: NDArray, tracks: NDArray) -> NDArray[np.bool_]:
+    """The right hand's notes of a track for both hands, if the melody has a track of its own."""
+    is_upper = staves == UPPER_STAFF
+    is_inner = is_upper & np.isin(tracks, tracks[~is_upper]) & (tracks != NO_TRACK)
+    is_melody = is_upper & ~is_inner
+    if not is_inner.any() or is_melody.sum() < _MIN_MELODY_SHARE * is_upper.sum():
+        return np.zeros(len(pitch), bool)
+    return is_inner & (pitch[is_melody].mean() > pitch[is_inner].mean())  # type: ignore[no-any-return]
 
 
 def _fits_one_hand(notes: QuantizedNotes) -> bool:

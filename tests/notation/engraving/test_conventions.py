@@ -165,3 +165,22 @@ def test_even_runs_of_five_and_seven_are_tuplets(offsets, expected):
     root = parse_engraving(engrave_rows(rows))
     assert [count.text for count in root.iter("actual-notes")] == expected
     assert not root.findall(".//tie") + root.findall(".//rest")
+
+
+def test_melody_track_stays_one_voice_over_an_accompaniment_for_both_hands():
+    melody = make_line([76, 79, 77, 74] * 4, 1)
+    notes, rhythm = make_exact_rhythm(melody + make_line([[36, 64, 67], [43, 62, 67]] * 4, 2))
+    rows = np.zeros(len(notes), TRACK_ROW_DTYPE)
+    rows["track"] = 1 + (notes["pitch"] < 70)
+    written = engrave(notes, make_pedal(), rhythm, tracks=rows).notes
+    lines = {(76, 0, 0), (79, 0, 0), (77, 0, 0), (74, 0, 0), (36, 1, 0), (43, 1, 0)}
+    assert set(written[["pitch", "staff", "voice"]].tolist()) == lines | {
+        (x, 0, 1) for x in (62, 64, 67)
+    }
+
+
+def test_blues_is_in_the_key_of_its_tonic():
+    roots = np.repeat([36, 36, 36, 36, 41, 41, 36, 36, 43, 41, 36, 36], 4)
+    left = make_line(np.c_[roots, roots + np.tile([7, 9], 24)], 1)
+    right = make_line([67, 70, 72, 75, 72, 70, 65, 70] * 6, 1)
+    assert engrave_rows(left + right).get_main_key() == Key(0)
