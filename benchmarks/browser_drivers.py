@@ -68,7 +68,7 @@ def record_sound(environment):
 
 
 def start_browser(engine, download_directory, environment=None, microphone_path=None):
-    """Chromium's microphone plays the WAV file `microphone_path`, which it reads on each use."""
+    """Chromium's microphone repeats the WAV file `microphone_path`."""
     binary_path, driver_path = map(shutil.which, PROGRAMS[engine])
     if engine == "firefox":
         options = webdriver.FirefoxOptions()
@@ -85,7 +85,7 @@ def start_browser(engine, download_directory, environment=None, microphone_path=
         if microphone_path:
             options.add_argument("--use-fake-device-for-media-stream")
             options.add_argument("--use-fake-ui-for-media-stream")
-            options.add_argument(f"--use-file-for-fake-audio-capture={microphone_path}%noloop")
+            options.add_argument(f"--use-file-for-fake-audio-capture={microphone_path}")
         preferences = {
             "download.default_directory": str(download_directory),
             "profile.default_content_setting_values.automatic_downloads": 1,

@@ -48,8 +48,8 @@ class Page:
         imports = "".join(f'import {{{name}}} from "{path}.js";' for name, path in exports.items())
         self.driver.execute_script(
             """const nonce = document.querySelector("[nonce]")?.nonce;
-            const script = document.createElement("script");
-            document.head.append(Object.assign(script, {type: "module", nonce, text: arguments[0]}))""",
+            const properties = {type: "module", nonce, text: arguments[0]};
+            document.head.append(Object.assign(document.createElement("script"), properties))""",
             _PROBE % (imports, "".join(f"{name}," for name in exports)),
         )
         wait_until(lambda: self.driver.execute_script("return !!window.report"))

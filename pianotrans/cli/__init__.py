@@ -18,6 +18,7 @@ _COMMAND_NAMES = (
     "transcribe",
     "listen",
     "notate",
+    "app",
     "evaluate",
     "learn",
     "batch",
