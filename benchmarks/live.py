@@ -1,6 +1,6 @@
 """Accuracy, latency and processor time of `LiveTranscriber`, fed in blocks of 20 ms.
 
-    python -m benchmarks.live recordings DATA [--latency 130] [--decoder threshold]
+    python -m benchmarks.live recordings DATA [--latency 110] [--decoder threshold]
     python -m benchmarks.live other-sounds DATA
     python -m benchmarks.live hour DATA
 

@@ -23,7 +23,6 @@ from pianotrans.templates.activations import Factorization
 from pianotrans.templates.piano import Piano
 from pianotrans.templates.tuning import estimate_tuning, sum_peak_phasors
 
-WINDOW_FRAMES = 96  # A multiple of the network's stride. Processor time is proportional to it.
 _HISTORY_STEP_FRAMES = 8  # The history stores one frame in each step.
 _HISTORY_FRAMES = 30 * FRAME_RATE
 _HISTORY_STEPS = _HISTORY_FRAMES // _HISTORY_STEP_FRAMES
@@ -35,7 +34,7 @@ _MIN_LEVEL_FRACTION = 0.4
 
 
 class FeatureWindow:
-    """The last WINDOW_FRAMES frames, all at one calibration, so the decoder sees no discontinuity.
+    """The last `frame_count` frames, at one calibration so that the decoder sees no jump.
 
     The calibration is estimated from the window, and from those frames of the last 30 s that held
     piano notes. Other sounds therefore affect it only while they are in the window.
@@ -45,14 +44,19 @@ class FeatureWindow:
     """
 
     def __init__(
-        self, samples: SampleBuffer, piano: Piano, decoder: Decoder, options: Options
+        self,
+        samples: SampleBuffer,
+        piano: Piano,
+        decoder: Decoder,
+        options: Options,
+        frame_count: int,
     ) -> None:
         self._samples, self._decoder, self._fixed_tuning_hz = samples, decoder, options.tuning
         self._reference_hz = piano.tuning_hz or A4_HZ
         tuning_hz = options.tuning or self._reference_hz
         self.factorization = Factorization(piano.templates, tuning_hz, 1, math.inf, options.solver)
-        self.frames = range(-WINDOW_FRAMES, 0)
-        self.magnitudes = np.zeros((ROW_COUNT, WINDOW_FRAMES), np.float32)
+        self.frames = range(-frame_count, 0)
+        self.magnitudes = np.zeros((ROW_COUNT, frame_count), np.float32)
         self.features = self.compute_features(self.magnitudes, decoder)
         self._history_frames = np.full(_HISTORY_STEPS, -np.inf)
         self._history_magnitudes = np.zeros((ROW_COUNT, _HISTORY_STEPS), np.float32)
@@ -62,8 +66,8 @@ class FeatureWindow:
 
     def advance_to(self, stop_frame: int) -> None:
         """Move the window so that it ends before `stop_frame`."""
-        new_frames = range(self.frames.stop, stop_frame)[-WINDOW_FRAMES:]
-        self.frames = range(stop_frame - WINDOW_FRAMES, stop_frame)
+        new_frames = range(self.frames.stop, stop_frame)[-len(self.frames) :]
+        self.frames = range(stop_frame - len(self.frames), stop_frame)
         samples, previous = self._samples.read_frames(new_frames), self.factorization
         magnitudes = compute_band_magnitudes(samples, previous.tuning_hz)
         self._record_last_frame(samples, magnitudes)
@@ -99,7 +103,7 @@ class FeatureWindow:
     def _update_calibration(self, new_magnitudes: Matrix) -> Factorization:
         """Return `factorization` itself, unless an estimate has changed by enough."""
         current = self.factorization
-        max_ages = np.where(self._is_piano, _HISTORY_FRAMES, WINDOW_FRAMES)
+        max_ages = np.where(self._is_piano, _HISTORY_FRAMES, len(self.frames))
         is_used = self.frames[-1] - self._history_frames < max_ages
         magnitudes = self._history_magnitudes[:, is_used]
         level = max(

@@ -1,5 +1,5 @@
 """The range of the latency option. This module must not import NumPy."""
 
 # In milliseconds, from a note's onset to the end of the audio with which it is returned.
-LATENCY_RANGE_MS = (130, 500)
+LATENCY_RANGE_MS = (110, 500)
 DEFAULT_LATENCY_MS = 230

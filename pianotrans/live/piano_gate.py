@@ -4,10 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pianotrans.audio.spectrogram import FRAME_RATE
+from pianotrans.decoding.candidates import PEAK_DTYPE, PEAK_RADIUS
 
-# The start of a syllable resembles a strike for about 160 ms. So a peak opens the gate at a
-# confidence that falls with its age in frames.
-_OPENING_AGES, _OPENING_CONFIDENCES = (2, 5, 8, 10, 20), (0.999, 0.995, 0.99, 0.9, 0.8)
+# The start of a syllable resembles a strike for about 160 ms, and its confidence fluctuates from
+# step to step. So a peak is certain at a very high confidence, or at a lasting and lower one. Each
+# pair is a minimum age in frames, and a minimum confidence.
+_EARLY_AGE, _EARLY_CONFIDENCE = 5, 0.995
+_LASTING_AGE, _LASTING_CONFIDENCE = 11, 0.8
 _MIN_LEVEL_DB = -88.0  # Above the last bit of 16, whose rounding errors can resemble notes.
 _MAX_OPENING_AGE = 32  # The peaks that the closed gate held back are returned up to this age.
 _MAX_LATE_FRAMES = 4  # A peak may pass the threshold a step later than its own.
@@ -17,6 +20,7 @@ _HOLD_FRAMES = 4 * FRAME_RATE  # The gate closes after this long without a certa
 class PianoGate:
     def __init__(self) -> None:
         self._last_certain_frame = -np.inf
+        self._previous_peaks = np.zeros(0, PEAK_DTYPE)
 
     def is_open(self, last_frame: int) -> bool:
         return last_frame - self._last_certain_frame < _HOLD_FRAMES
@@ -24,7 +28,12 @@ class PianoGate:
     def observe_peaks(self, peaks: NDArray[np.void], last_frame: int) -> NDArray[np.int64]:
         """Return the frames of those `peaks` that are certainly a piano's, and open for them."""
         ages = last_frame - peaks["frame"]
-        is_certain = peaks["confidence"] > np.interp(ages, _OPENING_AGES, _OPENING_CONFIDENCES)
+        previous, is_confident = self._previous_peaks, peaks["confidence"] > _LASTING_CONFIDENCE
+        is_same = peaks["key"][:, None] == previous["key"]
+        is_same &= np.abs(peaks["frame"][:, None] - previous["frame"]) <= PEAK_RADIUS
+        self._previous_peaks = peaks[is_confident]
+        is_certain = (ages >= _LASTING_AGE) & is_confident & is_same.any(axis=1)
+        is_certain |= (ages >= _EARLY_AGE) & (peaks["confidence"] > _EARLY_CONFIDENCE)
         is_certain &= peaks["section_level_db"] > _MIN_LEVEL_DB
         frames = peaks["frame"][is_certain & (ages <= _MAX_OPENING_AGE)]
         self._last_certain_frame = np.max([self._last_certain_frame, *frames])

@@ -12,7 +12,7 @@ from pianotrans.decoding.candidates import describe_onsets
 from pianotrans.decoding.decoders import Decoder, load_decoder
 from pianotrans.live.event_decoding import EventDecoder
 from pianotrans.live.events import EventRow, Events, make_events
-from pianotrans.live.feature_window import WINDOW_FRAMES, FeatureWindow
+from pianotrans.live.feature_window import FeatureWindow
 from pianotrans.live.latency import DEFAULT_LATENCY_MS, LATENCY_RANGE_MS
 from pianotrans.live.piano_gate import PianoGate
 from pianotrans.live.sample_buffer import SampleBuffer, convert_block
@@ -24,7 +24,10 @@ from pianotrans.runtime.validation import check_range
 from pianotrans.runtime.workers import SingleBlasThread
 from pianotrans.templates.piano import resolve_piano
 
-_MAX_STEP_FRAMES = 8  # Longer steps take less processor time, and leave less lookahead.
+# Processor time is proportional to the window's length over the step's. Windows are multiples of
+# the network's stride.
+_MIN_STEP_FRAMES, _MAX_STEP_FRAMES = 2, 8
+_MAX_WINDOW_FRAMES, _MAX_WINDOW_STEPS = 96, 24
 _END_FRAMES = 16  # Of silence after the last sample, as in `transcribe`.
 
 
@@ -54,10 +57,11 @@ class LiveTranscriber:
         is_learned = parsed.decoder == "learned"
         self._gate_decoder = None if is_learned else load_decoder("learned", parsed.solver)
         self._step_frames, self._lookahead_frames = _split_latency(latency)
-        self._samples = SampleBuffer(float(sample_rate), WINDOW_FRAMES)
+        window_frames = min(_MAX_WINDOW_STEPS * self._step_frames, _MAX_WINDOW_FRAMES)
+        self._samples = SampleBuffer(float(sample_rate), window_frames)
         self._single_blas_thread = SingleBlasThread()  # Further threads would spin between steps.
         with self._single_blas_thread:
-            self._window = FeatureWindow(self._samples, piano, self._decoder, parsed)
+            self._window = FeatureWindow(self._samples, piano, self._decoder, parsed, window_frames)
         self._gate = PianoGate()
         self._events = EventDecoder(calibrate_velocity(self._decoder, piano, parsed), parsed.pedal)
         self._next_stop_frame, self._undecided_frame = self._step_frames, -self._lookahead_frames
@@ -123,7 +127,8 @@ class LiveTranscriber:
         """Return the peaks above the threshold in order of onset, with the stream's frames."""
         parameters, window = decoder.parameters, self._window
         threshold = parameters.compute_threshold(self._sensitivity)
-        peaks = describe_onsets(ev.get_planes(evidence), threshold)
+        padded = np.concatenate([evidence, evidence[:, -1:]], axis=1)  # For a lookahead of 1.
+        peaks = describe_onsets(ev.get_planes(padded), threshold)
         peaks["frame"] += window.frames.start
         peaks["onset_frame"] += window.frames.start + parameters.delay_frames
         peaks["onset_frame"] = np.maximum(peaks["onset_frame"], 0)
@@ -147,5 +152,5 @@ def _split_latency(latency_ms: float) -> tuple[int, int]:
     """Return the frames in a step, and the frames of lookahead that its last frame gets."""
     # An onset precedes its frame by up to half a frame, and the frame's window ends MARGIN later.
     frame_count = int(latency_ms * FRAME_RATE / 1000 - 0.5 - MARGIN / HOP) + 1
-    step_frames = min(frame_count // 2, _MAX_STEP_FRAMES)
+    step_frames = min(max(frame_count // 2, _MIN_STEP_FRAMES), _MAX_STEP_FRAMES)
     return step_frames, frame_count - step_frames

@@ -135,7 +135,7 @@ def test_end_of_the_pipe_ends_the_recording(tune):
         (["song.wav"], "use transcribe"),
         (["-", "--device", "USB"], "does not apply"),
         (["--device", "Line"], "give --device one of 1: 'USB microphone'$"),
-        (["--latency", "20"], "from 130 to 500"),
+        (["--latency", "20"], "from 110 to 500"),
         (["-o", "take.mp3"], "suffix"),
         (["-o", "missing/take.mid"], "does not exist"),
         (["-o", "take.mid"], "sends no audio"),

@@ -69,7 +69,7 @@ def short_events(short_tune):
     return run_stream(short_tune, block_size=len(short_tune))[0]
 
 
-@pytest.mark.parametrize("latency", [130, 230])
+@pytest.mark.parametrize("latency", [110, 230])
 def test_notes_are_returned_within_the_latency(tune, latency):
     events, return_sec = run_stream(tune, latency=latency)
     notes, pedal = convert_events_to_notes(events)
@@ -186,7 +186,7 @@ def test_empty_stream_has_no_events():
     "options, message",
     [
         ({"sample_rate": 0}, "sample_rate"),
-        ({"sample_rate": RATE, "latency": 0.2}, "from 130 to 500"),
+        ({"sample_rate": RATE, "latency": 0.2}, "from 110 to 500"),
         ({"sample_rate": RATE, "end": 3}, "do not apply"),
         ({"sample_rate": RATE, "decoder": "other"}, "decoder"),
     ],
