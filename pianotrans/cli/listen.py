@@ -1,6 +1,6 @@
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -61,8 +61,11 @@ def listen(
         raise PianotransError("--device does not apply to standard input; omit it, or omit -")
     audio_paths, note_paths = _split_outputs(outputs, piano)
     options = shared.get_options(context, "source", "device", "midi_port", "latency", "outputs")
-    create_transcriber = partial(pianotrans.LiveTranscriber, latency=latency, **options)
-    create_transcriber(SAMPLE_RATE)  # Checks the options and loads the models before audio arrives.
+    create_transcriber: Callable[[float], pianotrans.LiveTranscriber] = partial(
+        pianotrans.LiveTranscriber, latency=latency, **options
+    )
+    # This also checks the options and loads the models before any audio arrives.
+    delay_sec = create_transcriber(SAMPLE_RATE).latency / 1000
 
     with ExitStack() as stack:
         stop = stack.enter_context(_catch_stop_signals())
@@ -70,7 +73,7 @@ def listen(
             ("standard input", read_standard_input()) if source else open_microphone(device, stop)
         )
         port = None if midi_port is None else open_midi_port(midi_port)
-        midi = None if port is None else stack.enter_context(MidiOutput(port, latency / 1000))
+        midi = None if port is None else stack.enter_context(MidiOutput(port, delay_sec))
         destinations = [f"sending MIDI to {port.name}"] if port is not None else []
         destinations += [f"recording to {path}" for path in audio_paths]
         print_message(f"{', '.join([f'Listening to {name}', *destinations])}. Ctrl-C stops.")

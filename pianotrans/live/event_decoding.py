@@ -15,6 +15,7 @@ from pianotrans.music.keyboard import KEY_COUNT, LOWEST_PITCH
 from pianotrans.runtime.arrays import Matrix
 
 _VELOCITY_HISTORY_NOTES = 256  # The velocity scale and the keys' offsets come from these.
+_MAX_LEVEL_CHANGE_DB = 18.0  # A larger one is another gain, or a loud noise, and not dynamics.
 _MAX_LATE_FRAMES = 1.5  # An onset further before the last event is dropped, and not moved to it.
 _PEDAL_TAIL_FRAMES = 2 * FRAME_RATE  # A press can start this long after the last key's release.
 _Change = tuple[float, str, int, int]  # The frame, kind, key and velocity.
@@ -92,7 +93,9 @@ class EventDecoder:
     def _estimate_velocities(self, peaks: NDArray[np.void]) -> list[int]:
         if not len(peaks):
             return []
-        self._recent_peaks = np.concatenate([self._recent_peaks[-_VELOCITY_HISTORY_NOTES:], peaks])
+        recent = self._recent_peaks[-_VELOCITY_HISTORY_NOTES:]
+        changes_db = np.abs(recent["section_level_db"] - peaks["section_level_db"][0])
+        self._recent_peaks = np.concatenate([recent[changes_db < _MAX_LEVEL_CHANGE_DB], peaks])
         velocities = estimate_velocities(self._recent_peaks, self._calibration)
         return velocities[-len(peaks) :].astype(int).tolist()
 

@@ -26,6 +26,7 @@ from pianotrans.templates.tuning import estimate_tuning, sum_peak_phasors
 _HISTORY_STEP_FRAMES = 8  # The history stores one frame in each step.
 _HISTORY_FRAMES = 30 * FRAME_RATE
 _HISTORY_STEPS = _HISTORY_FRAMES // _HISTORY_STEP_FRAMES
+_TUNING_DECAY_FRAMES = 5 * FRAME_RATE  # Shorter follows a change sooner, and each key's error too.
 _NOTE_FRAMES = 16  # This much of each note counts as piano.
 # Smaller changes cost no accuracy, and each change recomputes the window.
 _MIN_LEVEL_CHANGE_DB, _MIN_TUNING_CHANGE_CENTS, _MIN_BANDWIDTH_CHANGE_CENTS = 2.0, 5.0, 100.0
@@ -104,14 +105,16 @@ class FeatureWindow:
         """Return `factorization` itself, unless an estimate has changed by enough."""
         current = self.factorization
         max_ages = np.where(self._is_piano, _HISTORY_FRAMES, len(self.frames))
-        is_used = self.frames[-1] - self._history_frames < max_ages
+        ages = self.frames[-1] - self._history_frames
+        is_used = ages < max_ages
+        weights = np.exp(-ages / _TUNING_DECAY_FRAMES) * is_used
         magnitudes = self._history_magnitudes[:, is_used]
         level = max(
             estimate_level(magnitudes),
             _MIN_LEVEL_FRACTION * estimate_level(new_magnitudes),
         )
         tuning_hz = self._fixed_tuning_hz or estimate_tuning(
-            self._phasors[is_used], self._peak_magnitudes[is_used], self._reference_hz
+            weights * self._phasors, weights * self._peak_magnitudes, self._reference_hz
         )
         top_hz = estimate_bandwidth(magnitudes)
         changes = {}

@@ -13,7 +13,7 @@ from pianotrans.decoding.decoders import Decoder, load_decoder
 from pianotrans.live.event_decoding import EventDecoder
 from pianotrans.live.events import EventRow, Events, make_events
 from pianotrans.live.feature_window import FeatureWindow
-from pianotrans.live.latency import DEFAULT_LATENCY_MS, LATENCY_RANGE_MS
+from pianotrans.live.latency import DEFAULT_LATENCY_MS, LATENCY_RANGE_MS, MIN_THRESHOLD_LATENCY_MS
 from pianotrans.live.piano_gate import PianoGate
 from pianotrans.live.sample_buffer import SampleBuffer, convert_block
 from pianotrans.pipeline.options import Options
@@ -41,6 +41,9 @@ class LiveTranscriber:
         latency: In milliseconds, the time from an onset within which its event is returned. Longer
             is more accurate. A doubtful note may take longer, above all the first after a pause.
         options: Those of `transcribe`, except `start` and `end`. The templates are not adapted.
+
+    Attributes:
+        latency: The latency in use. The threshold decoder has a higher minimum.
     """
 
     def __init__(
@@ -56,7 +59,8 @@ class LiveTranscriber:
         # The threshold decoder cannot tell a voice from a piano, so the network opens the gate.
         is_learned = parsed.decoder == "learned"
         self._gate_decoder = None if is_learned else load_decoder("learned", parsed.solver)
-        self._step_frames, self._lookahead_frames = _split_latency(latency)
+        self.latency = latency if is_learned else max(latency, MIN_THRESHOLD_LATENCY_MS)
+        self._step_frames, self._lookahead_frames = _split_latency(self.latency)
         window_frames = min(_MAX_WINDOW_STEPS * self._step_frames, _MAX_WINDOW_FRAMES)
         self._samples = SampleBuffer(float(sample_rate), window_frames)
         self._single_blas_thread = SingleBlasThread()  # Further threads would spin between steps.

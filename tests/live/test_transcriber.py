@@ -149,6 +149,18 @@ def test_noise_and_speech_before_the_first_note_give_no_notes(short_tune, decode
     assert {60, 67} <= set(notes["pitch"].tolist())
 
 
+def test_loud_speech_does_not_make_later_notes_soft(tune):
+    samples = np.concatenate([20 * synthesize_speech(1), tune])
+    assert transcribe_stream(samples)["velocity"][-1] == pytest.approx(70, abs=20)
+
+
+def test_threshold_decoder_keeps_its_minimum_lookahead(short_tune):
+    lowest, minimum = (
+        run_stream(short_tune, decoder="threshold", latency=x)[0] for x in (110, 190)
+    )
+    assert lowest.tolist() == minimum.tolist() != []
+
+
 def test_rounding_errors_in_silence_give_no_notes(short_tune):
     assert len(transcribe_stream(-(short_tune < 0).astype(np.int16))) == 0
 
