@@ -35,7 +35,7 @@ class SheetMusicCache:
         return self._results.get_result(key, lambda: self._build_sheet_music(piece, state))
 
     def list_readings(self, piece: Piece) -> list[dict]:
-        """Return the `Reading`s of `page/bars.js`: the one without hints, then the next best."""
+        """Return the `Reading`s of `page/piece/bars.js`: the one without hints, then the next best."""
         key = compute_key("previews", identify_file(piece.notes_path))
         return self._readings.get_result(key, lambda: self._preview_readings(piece))
 
@@ -78,8 +78,7 @@ class SheetMusicCache:
         for hints in [{}, *best.alternatives][:_MAX_READING_COUNT]:
             notation = _notate(opening, **hints)[0] if hints else best
             svg, _ = notation.render_page(width_mm=_PREVIEW_WIDTH_MM, is_first_system=True)
-            label = notation.time_signature + ", with an upbeat" * bool(notation.upbeat_beats)
-            readings.append({"hints": hints, "label": label, "svg": svg})
+            readings.append({"hints": hints, "label": notation.time_signature, "svg": svg})
         return readings
 
 

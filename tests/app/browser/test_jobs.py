@@ -91,7 +91,7 @@ def test_bars_are_corrected_by_reading_values_note_and_taps(waltz):
     page.choose_setting("upbeat_beats", 1)
     assert export_notes(page)[1][:3] == [(0, 48, 2), (0, 72, 1), (1, 43, 2)]
 
-    select_note(page.wait_for_score(), 11)  # It is beat 3 of the played bar 3.
+    select_note(page.wait_for_score(), 7)  # It is beat 3 of the played bar 2.
     page.click_command("startBar")
     assert page.wait_for_score().get_text("#selection-details").split(" · ")[1].endswith("beat 1")
 
@@ -99,7 +99,7 @@ def test_bars_are_corrected_by_reading_values_note_and_taps(waltz):
     page.wait_for("$('#readings button:nth-child(2) svg')")
     page.click("#readings button:nth-child(2)")
     label = page.wait_for_score().get_text("#readings [aria-pressed=true] > :last-child")
-    assert page.evaluate(f"{READING}.time_signature") == label.split(",")[0]
+    assert page.evaluate(f"{READING}.time_signature") == label
 
     page.choose_setting("time_signature", "2/4")
     page.click_command("startTapping")

@@ -5,6 +5,7 @@ import { piece } from "app/host/content.js";
 import { isScoreCurrent, pages, view } from "app/piece/score.js";
 import { commitSettings, getSetting, setOptions } from "app/piece/settings.js";
 import { insertSvg } from "app/score/geometry.js";
+import { findBarIndex } from "page/bars.js";
 import { appendElement, getElement, setAttribute, setText } from "page/dom.js";
 import { editor } from "page/editing/editor.js";
 import { isNote } from "page/editing/items.js";
@@ -24,6 +25,7 @@ const KEYS = {
   minor: "A E B F# C# G# D# D G C F Bb Eb".split(" "),
 };
 const READING_NAMES = ["time_signature", "tempo", "upbeat_beats", "swing"];
+const OPENING_BAR_COUNT = 3;
 const TEMPO_RANGE = [15, 400];
 
 /** @param {unknown} signature */
@@ -54,11 +56,17 @@ function clearReading() {
  */
 export function listSideEffects(name, value) {
   const shownSignature = getSetting("time_signature") ?? pages.score?.reading?.time_signature;
-  if (name === "upbeat_beats" && value !== null) return { ...clearDownbeats(), time_signature: shownSignature };
-  if (name === "swing" && value && isCompound(shownSignature)) return { time_signature: null, tempo: null, upbeat_beats: null };
+  if (name === "upbeat_beats" && value !== null)
+    return { ...clearDownbeats(), time_signature: shownSignature };
+  if (name === "swing" && value && isCompound(shownSignature))
+    return { time_signature: null, tempo: null, upbeat_beats: null };
   if (name !== "time_signature") return {};
   const [oldUnit, newUnit] = [getSetting(name), value].map((x) => `${x}`.split("/")[1]);
-  return { upbeat_beats: null, ...(oldUnit !== newUnit && { tempo: null }), ...(isCompound(value) && { swing: null }) };
+  return {
+    upbeat_beats: null,
+    ...(oldUnit !== newUnit && { tempo: null }),
+    ...(isCompound(value) && { swing: null }),
+  };
 }
 
 /** @param {number} direction 1 doubles the written values, and -1 halves them. */
@@ -86,6 +94,20 @@ function makeHandCommand(hand) {
 
 const getDownbeatName = () => `downbeat:${getSelectedNotes()[0]?.id}`;
 
+function toggleDownbeat() {
+  const name = getDownbeatName();
+  if (getSetting(name)) commitSettings({ [name]: null });
+  else commitSettings({ [name]: true, ...clearUpbeatBefore(getSelectedNotes()[0].onset_sec) });
+}
+
+/**
+ * Returns settings that remove the upbeat, if a downbeat at `timeSec` is near enough to decide it.
+ * @param {number} timeSec
+ */
+export function clearUpbeatBefore(timeSec) {
+  return findBarIndex(timeSec) < OPENING_BAR_COUNT ? { upbeat_beats: null } : {};
+}
+
 /** @type {Record<string, Command>} */
 export const BAR_COMMANDS = {
   startBar: {
@@ -93,11 +115,7 @@ export const BAR_COMMANDS = {
     keys: ["|", "S"],
     isEnabled: hasSelectedNotes,
     isPressed: () => !!getSetting(getDownbeatName()),
-    run: () =>
-      commitSettings({
-        [getDownbeatName()]: getSetting(getDownbeatName()) ? null : true,
-        upbeat_beats: null,
-      }),
+    run: toggleDownbeat,
   },
   rightHand: makeHandCommand(1),
   leftHand: makeHandCommand(2),
@@ -142,7 +160,11 @@ function renderOptions() {
   const formatUpbeat = (beats) => (beats ? formatCount(Number(beats.toFixed(2)), "beat") : "none");
   /** @type {<T>(values: T[], format: (value: T) => string) => [T, string][]} */
   const labelValues = (values, format) => values.map((value) => [value, format(value)]);
-  const divisionCount = isCompound(reading?.time_signature) ? 3 : (reading?.beatCount ?? 4) > 2 ? 2 : 4;
+  const divisionCount = isCompound(reading?.time_signature)
+    ? 3
+    : (reading?.beatCount ?? 4) > 2
+      ? 2
+      : 4;
   const upbeats = Array.from(
     { length: divisionCount * (reading?.beatCount ?? 4) },
     (_, x) => x / divisionCount,

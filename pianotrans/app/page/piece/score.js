@@ -82,10 +82,14 @@ export function installScore() {
  */
 export function findAnchorsAround(timeSec) {
   const anchors = pages.score?.anchors ?? [];
-  const stop = Math.max(bisect(anchors, (x) => x[2] > timeSec + CHORD_SPREAD_SEC), 1);
+  const stop = Math.max(
+    bisect(anchors, (x) => x[2] > timeSec + CHORD_SPREAD_SEC),
+    1,
+  );
   const hasHead = (/** @type {Anchor} */ anchor) => links.headByNoteId.has(anchor[1]);
   const earlier = anchors.slice(Math.max(stop - MAX_ORNAMENT_LENGTH, 0), stop);
-  const current = earlier.findLast((x) => hasHead(x) && x[3] === anchors[stop - 1][3]) ?? earlier.at(-1);
+  const current =
+    earlier.findLast((x) => hasHead(x) && x[3] === anchors[stop - 1][3]) ?? earlier.at(-1);
   const later = anchors.slice(stop, stop + MAX_ORNAMENT_LENGTH);
   const isNextChord = (/** @type {Anchor} */ x) => x[2] > (current?.[2] ?? 0) + CHORD_SPREAD_SEC;
   return [current, later.find((x) => isNextChord(x) && hasHead(x)) ?? later.find(isNextChord)];

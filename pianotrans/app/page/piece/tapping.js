@@ -1,5 +1,6 @@
 // Tapping the downbeats while the piece plays.
 
+import { clearUpbeatBefore } from "app/piece/bars.js";
 import { view } from "app/piece/score.js";
 import { commitSettings, getSetting } from "app/piece/settings.js";
 import { data } from "page/data.js";
@@ -44,7 +45,11 @@ function finishTapping() {
   const taps_sec = [...earlier.filter((x) => x < lowSec || x > highSec), ...added].sort(
     (a, b) => a - b,
   );
-  commitSettings({ taps_sec, upbeat_beats: null, ...(added.length > 1 && { tempo: null }) });
+  commitSettings({
+    taps_sec,
+    ...clearUpbeatBefore(added[0]),
+    ...(added.length > 1 && { tempo: null }),
+  });
   showNotice(`Set ${formatCount(added.length, "bar line")}. The others follow from them`);
 }
 
@@ -73,9 +78,6 @@ export function installTapping() {
     if (tapsSec && !player.isPlaying && tapsSec.length) finishTapping();
     getElement("tapping").hidden = !tapsSec;
     const count = tapsSec?.length;
-    setText(
-      button,
-      count ? `${formatCount(count, "bar")} tapped` : "Tap here on each beat 1",
-    );
+    setText(button, count ? `${formatCount(count, "bar")} tapped` : "Tap here on each beat 1");
   });
 }
