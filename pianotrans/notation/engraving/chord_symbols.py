@@ -2,6 +2,9 @@
 
 from bisect import bisect_right
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pianotrans.music.spelling import Key
 from pianotrans.notation.engraving.chord_qualities import QUALITIES, ChordSymbol
 from pianotrans.notation.engraving.chord_recognition import list_steps, recognize_chords
@@ -29,13 +32,27 @@ def find_chord_symbols(notes: QuantizedNotes, measures: list[Measure]) -> dict[i
     steps = steps[first_step : bisect_right(steps["tick"], notes["onset_tick"][-1]) + 1]
     starts, symbols = [measure.start_tick for measure in measures], dict[int, ChordSymbol]()
     for index, root, quality, bass in recognize_chords(notes, steps):
-        tick = int(steps["tick"][index])
+        tick = int(steps["tick"][index + _is_anticipated(notes, steps[index : index + 2])])
         key = measures[bisect_right(starts, tick) - 1].key
         if quality >= 0:
             symbols[tick] = spell_chord(root, quality, bass, key)
         elif symbols and tick < notes["onset_tick"][-1]:
             symbols[tick] = ChordSymbol()
     return symbols
+
+
+def _is_anticipated(notes: QuantizedNotes, steps: NDArray) -> bool:
+    """Whether the bass enters between two `steps` and is tied over a bar line at the second."""
+    if len(steps) < 2 or steps["bar_offset"][1]:
+        return False
+    start, stop = np.searchsorted(notes["onset_tick"], steps["tick"] + np.array([0, 1]))
+    if start == stop:
+        return False
+    bass = notes[start + notes["pitch"][start:stop].argmin()]
+    is_tied = (
+        bass["onset_tick"] + bass["sounding_ticks"] > steps["tick"][1] + steps["beat_ticks"][1]
+    )
+    return bool(steps["tick"][0] < bass["onset_tick"] < steps["tick"][1] and is_tied)
 
 
 def spell_chord(root: int, quality_index: int, bass: int, key: Key) -> ChordSymbol:

@@ -125,7 +125,8 @@ def add_pedal_marks(
     stop = np.minimum(stop, np.r_[start[1:], end_tick][: len(start)])
 
     bar_ticks, length = rhythm.time_signature.bar_ticks, np.maximum(stop - start, 0)
-    is_marked = pedal["up_sec"] - pedal["down_sec"] >= _MIN_PEDAL_SEC
+    tick_sec = 60 / rhythm.tempo_bpm / rhythm.time_signature.beat_ticks
+    is_marked = length * tick_sec >= _MIN_PEDAL_SEC  # At one tempo, so that equal spans look alike.
     is_marked &= length >= _MIN_PEDAL_BARS * bar_ticks
     if length[~is_marked].sum() > _MAX_UNMARKED_PEDAL_SHARE * end_tick:
         append_mark("words", int(start[0]), "con Ped.")

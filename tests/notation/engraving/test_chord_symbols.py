@@ -28,6 +28,12 @@ def test_block_chords_are_named():
     assert symbols == dict(zip(range(0, 8 * 192, 192), names, strict=True))
 
 
+def test_anticipated_chords_are_named_at_the_bar_line():
+    chords = [PROGRESSION[name] for name in ("C", "Am", "Dm7", "G7")] * 2
+    rows = make_line(chords[:1], 3.5) + make_line(chords[1:], 4, 3.5)
+    assert list(list_symbols(rows)) == list(range(0, 8 * 192, 192))
+
+
 def test_broken_chords_and_passing_notes_add_no_symbols():
     left = make_line([48, 55, 52, 55] * 4 + [48, 57, 53, 57] * 2 + [48, 55, 52, 55] * 2, 0.5)
     right = make_line([72, 74, 76, 77, 79, 77, 76, 74, 77, 79, 81, 77, 76, 74, 72, 72], 1)
