@@ -66,7 +66,7 @@ def score_printed_sets(
     audio: bool = False,
 ) -> None:
     """Score against printed scores, with no hints, with the printed onsets, or from audio."""
-    table = {}
+    table: dict[str, dict[str, float]] = {}
     for name in sets or TARGETS:
         rows = []
         for index, reference in enumerate(iter_printed_performances(data_directory / name)):

@@ -128,8 +128,8 @@ def _make_left_hand(melody: NDArray, harmony: NDArray, rng: np.random.Generator)
         if step == 2 and numerator % 3 == 0:
             step = None if numerator == 3 else 3
         changes = harmony["start"][(harmony["start"] > start) & (harmony["start"] < end)]
-        edges = np.arange(start, end, step * beat_length) if step else np.union1d(start, changes)
-        edges = [*edges.tolist(), end]
+        starts = np.arange(start, end, step * beat_length) if step else np.union1d(start, changes)
+        edges = [*starts.tolist(), end]
         chord_indices = np.searchsorted(harmony["start"], np.add(edges[:-1], 0.01)) - 1
         if tokens.endswith("*"):  # The second token fills a bar of three beats.
             tokens = tokens[0] + tokens[1] * (2 if numerator % 3 == 0 else 1)

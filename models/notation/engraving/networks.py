@@ -34,7 +34,7 @@ class Perceptron(nn.Module):
         super().__init__()
         pairs = pairwise(sizes[:-1])
         self.layers = nn.Sequential(*(x for pair in pairs for x in (nn.Linear(*pair), nn.ReLU())))
-        self.head = nn.Linear(*sizes[-2:])
+        self.head = nn.Linear(sizes[-2], sizes[-1])
 
     def forward(self, features: Tensor) -> Tensor:
         return self.head(self.layers(features))

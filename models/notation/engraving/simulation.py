@@ -118,7 +118,8 @@ def _simulate_pedal(
     rests = covered[(covered < onset[1:]) & (rng.random(count - 1) < rng.uniform(0.4, 1))]
     edges = np.unique(np.r_[onset[is_change], rests, end_tick.max()])
     row = np.maximum(np.searchsorted(onset, edges[:-1], "right") - 1, 0)
-    share = rng.beta(*rng.choice([(0.5, 0.9), (2, 0.4)]), passage[-1] + 1)[passage[row]]
+    alpha, beta = rng.choice([(0.5, 0.9), (2, 0.4)])
+    share = rng.beta(alpha, beta, passage[-1] + 1)[passage[row]]
     is_long = np.maximum.accumulate(end_tick)[row] - onset[row] >= beat[row]
     is_down = (rng.random(len(row)) < share ** np.where(is_long, 0.5, 1.2)) & ~np.isin(
         edges[:-1], rests

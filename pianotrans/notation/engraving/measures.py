@@ -123,7 +123,7 @@ def _make_symbols(measure: Measure, chords: list[Chord]) -> list[Symbol]:
     edges = sorted({measure.first_offset, signature.bar_ticks, *by_offset, *ends})
     is_rest = tuple(edge not in by_offset for edge in edges[:-1])
     units = list_metrical_units(signature.bar_ticks, signature.beat_ticks)
-    symbols = []
+    symbols: list[Symbol] = []
     for edge, values in zip(edges, notate_voice(tuple(edges), is_rest, units), strict=False):
         if not (members := by_offset.get(edge)):
             symbols += map(Symbol, values)

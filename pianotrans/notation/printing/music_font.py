@@ -47,7 +47,7 @@ def resolve_music_text(page: str) -> str:
 
 
 def _outline_metronome_note(match: re.Match) -> str:
-    x, y, scale, paths = int(match[1]), int(match[2]), int(match[4]) / _UNITS_PER_EM, []
+    x, y, scale, paths = int(match[1]), int(match[2]), int(match[4]) / _UNITS_PER_EM, list[str]()
     scale *= _METRONOME_SCALE
     for character in "".join(match[5].split()):
         transform = f"translate({x}, {y - 110 * scale:.0f}) scale({scale:.3f}, {-scale:.3f})"

@@ -33,7 +33,7 @@ _BATCH_PAGE_COUNT = 8  # Typst keeps about 2.5 MiB for each page of its last ten
 
 def convert_pages_to_pdf(pages: Iterable[str], title: str = "") -> bytes:
     """One page for each SVG document, of its size. `title` is the PDF's metadata."""
-    title, documents, missing = sanitize_title(title), [], set()
+    title, documents, missing = sanitize_title(title), [], set[str]()
     remaining = (_TEXT_FAMILY_PATTERN.sub(rf"\g<1>{_TEXT_FAMILY}", page) for page in pages)
     while batch := list(islice(remaining, _BATCH_PAGE_COUNT)):
         symbols = set().union(*map(find_music_characters, batch))

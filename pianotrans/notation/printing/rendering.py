@@ -95,10 +95,10 @@ def _create_toolkit() -> verovio.toolkit:
     verovio.enableLog(verovio.LOG_OFF)
     toolkit, directory = verovio.toolkit(False), str(files(verovio) / "data")
     if directory.isascii():
-        is_loaded = toolkit.setResourcePath(directory)
+        is_loaded = toolkit.setResourcePath(directory)  # type: ignore[func-returns-value]
     else:  # On Windows, Verovio opens paths in the legacy code page.
         with _DIRECTORY_LOCK, contextlib.chdir(directory):
-            is_loaded = toolkit.setResourcePath(".")
+            is_loaded = toolkit.setResourcePath(".")  # type: ignore[func-returns-value]
     if not is_loaded:
         raise PianotransError(f"{directory}: Verovio cannot load its fonts; reinstall verovio")
     return toolkit
