@@ -69,7 +69,7 @@ def short_events(short_tune):
     return run_stream(short_tune, block_size=len(short_tune))[0]
 
 
-@pytest.mark.parametrize("latency", [110, 230])
+@pytest.mark.parametrize("latency", [110, 210])
 def test_notes_are_returned_within_the_latency(tune, latency):
     events, return_sec = run_stream(tune, latency=latency)
     notes, pedal = convert_events_to_notes(events)
