@@ -78,5 +78,5 @@ class AppPage(Page):
         self.click("[data-target]")
 
     def choose_setting(self, name, value):
-        options = self.driver.find_elements("css selector", f"[data-setting={name}] option")
-        next(x for x in options if json.loads(x.get_attribute("value")) == value).click()
+        selector = f"[data-setting={name}] [value='{json.dumps(value)}']"
+        self.driver.find_element("css selector", selector).click()

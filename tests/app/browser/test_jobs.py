@@ -85,6 +85,7 @@ def test_edits_in_both_views_are_exported_exactly_and_survive_a_killed_server(br
 
 def test_bars_are_corrected_by_reading_values_note_and_taps(waltz):
     page = waltz
+    page.wait_for("$('#readings button:nth-child(2) svg')")
     page.click_command("scaleValues")
     assert page.wait_for_score().evaluate(f"{READING}.tempo") == pytest.approx(240, rel=0.05)
     page.click_command("scaleValues", is_reverse=True)
@@ -96,7 +97,6 @@ def test_bars_are_corrected_by_reading_values_note_and_taps(waltz):
     assert page.wait_for_score().get_text("#selection-details").split(" · ")[1].endswith("beat 1")
 
     page.click("[data-tab=bars]")
-    page.wait_for("$('#readings button:nth-child(2) svg')")
     page.click("#readings button:nth-child(2)")
     label = page.wait_for_score().get_text("#readings [aria-pressed=true] > :last-child")
     assert page.evaluate(f"{READING}.time_signature") == label

@@ -28,10 +28,12 @@ export function commitSettings(settings) {
  */
 export function setOptions(name, options) {
   const select = document.querySelector(`select[data-setting=${name}]`);
-  select?.replaceChildren(
-    ...options.map(([value, label]) => new Option(label, JSON.stringify(value))),
-  );
-  if (select instanceof HTMLSelectElement) showValue(select, getSetting(name));
+  if (!(select instanceof HTMLSelectElement)) throw new TypeError(`${name} has no select element`);
+  select.length = options.length; // The elements are kept, since the list may be open.
+  options.forEach(([value, text], index) => {
+    Object.assign(select.options[index], { value: JSON.stringify(value), text });
+  });
+  showValue(select, getSetting(name));
 }
 
 /** @param {(name: string, value: unknown) => Settings} listSideEffects The settings that it outdates. */
