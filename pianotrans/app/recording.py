@@ -19,7 +19,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from pianotrans.app.library import Piece
 from pianotrans.app.midi_recorder import MidiRecorder
 from pianotrans.app.services import Services
-from pianotrans.live.events import make_events
+from pianotrans.live.events import EventRow, make_events
 from pianotrans.live.following import ScoreFollower
 from pianotrans.live.recorder import AudioRecorder
 from pianotrans.live.transcriber import LiveTranscriber
@@ -45,21 +45,26 @@ class _Session:
         self._stack, self._duration_sec = ExitStack(), 0.0
         self.piece: Piece | None = None
 
-    def store_audio(self, content: bytes) -> NDArray:
-        if not self._sample_rate:
-            raise PianotransError("expected MIDI messages, got audio")
+    def store_messages(self, messages: list[bytes | str]) -> list:
+        """Return blocks of samples, or the events of MIDI notes."""
+        if any(isinstance(x, bytes) != bool(self._sample_rate) for x in messages):
+            raise PianotransError(f"expected {'audio' if self._sample_rate else 'MIDI messages'}")
+        if self._sample_rate:
+            content = b"".join(x for x in messages if isinstance(x, bytes))
+            return [self._store_audio(content, self._sample_rate)]
+        return [event for text in messages for event in self._store_midi(text)]
+
+    def _store_audio(self, content: bytes, sample_rate: int) -> NDArray:
         samples = np.frombuffer(content, "<f4")
-        self._check_duration(self._duration_sec + len(samples) / self._sample_rate)
+        self._check_duration(self._duration_sec + len(samples) / sample_rate)
         if not self.piece:
             path = self._create_piece().directory / "recording.flac"
-            self._audio = self._stack.enter_context(AudioRecorder(path, self._sample_rate))
+            self._audio = self._stack.enter_context(AudioRecorder(path, sample_rate))
         self._audio.write(samples)
         return samples
 
-    def store_midi(self, text: str) -> list[tuple]:
+    def _store_midi(self, text: bytes | str) -> list[EventRow]:
         """Return the note's event, or none for another message."""
-        if self._sample_rate:
-            raise PianotransError("expected audio, got a MIDI message")
         time_sec, content = json.loads(text)
         message = mido.Message.from_bytes(content)
         if message.type not in _RECORDED_TYPES:
@@ -75,7 +80,7 @@ class _Session:
         return [(time_sec, kind, message.note, message.velocity)]
 
     def analyze_backlog(self, backlog: list) -> dict:
-        """Return `LiveUpdate` of `page/record.js`, from the results of the `store` methods."""
+        """Return `LiveUpdate` of `page/record.js`, from the results of `store_messages`."""
         if self._transcriber and self._sample_rate:
             samples = np.concatenate(backlog)
             skipped, recent = np.split(samples, [-_MAX_BACKLOG_SEC * self._sample_rate])
@@ -83,7 +88,7 @@ class _Session:
                 releases = self._transcriber.skip(skipped) if len(skipped) else make_events()
                 events = np.r_[releases, self._transcriber.process(recent)]
         else:
-            events = make_events([row for rows in backlog for row in rows])
+            events = make_events(backlog)
         update: dict = {"events": events.tolist()}
         position = self._follower.process(events) if self._follower and len(events) else None
         if position and self._score:
@@ -124,7 +129,7 @@ async def record_performance(websocket: WebSocket) -> None:
         services = websocket.app.state.services
         session = await run_in_threadpool(_Session, services, query.get("id"), sample_rate)
         try:
-            await _receive_messages(websocket, session)
+            await _run_session(websocket, session)
         finally:
             session.close()
             reply["pieceId"] = session.piece and session.piece.id
@@ -135,26 +140,46 @@ async def record_performance(websocket: WebSocket) -> None:
         await websocket.close()
 
 
-async def _receive_messages(websocket: WebSocket, session: _Session) -> None:
-    backlog: asyncio.Queue = asyncio.Queue()
-    sender = asyncio.create_task(_send_updates(websocket, session, backlog))
+async def _run_session(websocket: WebSocket, session: _Session) -> None:
+    """Each stage takes all that has arrived, so that a slow machine catches up in one step."""
+    received: asyncio.Queue = asyncio.Queue()
+    stored: asyncio.Queue = asyncio.Queue()
+    tasks = [
+        asyncio.create_task(_receive_messages(websocket, received)),
+        asyncio.create_task(_send_updates(websocket, session, stored)),
+    ]
+    try:
+        batch: list = []
+        while None not in batch:
+            batch = await _drain_queue(received)
+            if messages := list(filter(None, batch)):
+                for item in await run_in_threadpool(session.store_messages, messages):
+                    stored.put_nowait(item)
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+async def _receive_messages(websocket: WebSocket, received: asyncio.Queue) -> None:
+    """Queue the content of each message, and None at the end."""
     try:
         while (message := await websocket.receive())["type"] == "websocket.receive":
-            if message.get("bytes") is not None:
-                backlog.put_nowait(await run_in_threadpool(session.store_audio, message["bytes"]))
-            elif message["text"] == "stop":
+            if message.get("text") == "stop":
                 break
-            else:
-                backlog.put_nowait(await run_in_threadpool(session.store_midi, message["text"]))
+            received.put_nowait(message.get("bytes") or message.get("text") or "")
     finally:
-        sender.cancel()
+        received.put_nowait(None)
 
 
-async def _send_updates(websocket: WebSocket, session: _Session, backlog: asyncio.Queue) -> None:
+async def _send_updates(websocket: WebSocket, session: _Session, stored: asyncio.Queue) -> None:
     with suppress(WebSocketDisconnect, RuntimeError):
         await websocket.send_json({"events": []})  # The page starts the recording on this.
         while True:
-            items = [await backlog.get(), *(backlog.get_nowait() for _ in range(backlog.qsize()))]
-            update = await run_in_threadpool(session.analyze_backlog, items)
+            update = await run_in_threadpool(session.analyze_backlog, await _drain_queue(stored))
             if update["events"]:
                 await websocket.send_json(update)
+
+
+async def _drain_queue(queue: asyncio.Queue) -> list:
+    """Wait for an item, and return it with all that follow."""
+    return [await queue.get(), *(queue.get_nowait() for _ in range(queue.qsize()))]

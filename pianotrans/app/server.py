@@ -73,6 +73,7 @@ def run_server(directory: Path, port: int, announce: Callable[[str], None]) -> N
         log_config=None,  # The default needs a console, which a shortcut may not have.
         log_level="warning",
         ws="websockets-sansio",
+        ws_per_message_deflate=False,  # Audio does not compress.
         timeout_graceful_shutdown=_SHUTDOWN_TIMEOUT_SEC,
     )
     server = uvicorn.Server(config)

@@ -21,6 +21,7 @@ import { formatTime } from "page/formats.js";
  */
 
 const CLIPPING_LEVEL_DB = -0.2;
+const [FRAME_GAP_MS, IDLE_GAP_MS] = [25, 200]; // Drawing leaves the processor to the transcriber.
 const METER_DECAY_DB = 1.5; // For each block of samples.
 
 const meter = getTypedElement("level", HTMLMeterElement);
@@ -155,8 +156,7 @@ function renderFrame() {
   const timeSec = activeInput?.getTimeSec() ?? 0;
   setText(getElement("clock"), activeInput ? formatTime(Math.floor(timeSec)) : "");
   drawLiveRoll(timeSec);
-  if (activeInput) requestAnimationFrame(renderFrame);
-  else setTimeout(renderFrame, 200);
+  setTimeout(() => requestAnimationFrame(renderFrame), activeInput ? FRAME_GAP_MS : IDLE_GAP_MS);
 }
 
 getTypedElement("back", HTMLAnchorElement).href = listUrl;

@@ -112,7 +112,7 @@ export function clearUpbeatBefore(timeSec) {
 export const BAR_COMMANDS = {
   startBar: {
     description: "A bar starts at this note",
-    keys: ["|", "S"],
+    keys: ["S"],
     isEnabled: hasSelectedNotes,
     isPressed: () => !!getSetting(getDownbeatName()),
     run: toggleDownbeat,
