@@ -204,7 +204,7 @@ class ForwardPass:
         # A trill's written note costs as much as its repeats, or the path would stay on its chord.
         pitch_costs = np.maximum(states.pitch_costs, states.is_ornament)
         self._pitch_costs = pitch_costs.astype(np.int32) * _COST_UNIT
-        self._has_ornament = states.is_ornament.any(axis=1).tolist()
+        self._ornament_counts = np.count_nonzero(states.is_ornament, axis=1).tolist()
 
         chord_count = self._chord_count = states.chord_index.max() + 1
         distances = np.arange(-chord_count, chord_count)  # From the chord after the source.
@@ -237,7 +237,9 @@ class ForwardPass:
     def _apply_transitions(self, pitch: int, step: NoteStep) -> None:
         states, costs, jumps = self._states, self._costs, self._marked_jumps
         stay_cost, moved = np.int32(step.stay_cost), costs + step.move_cost
-        costs += stay_cost * ~states.is_ornament[pitch] if self._has_ornament[pitch] else stay_cost
+        costs += (
+            stay_cost * ~states.is_ornament[pitch] if self._ornament_counts[pitch] else stay_cost
+        )
         for count, advance_cost in enumerate(_ADVANCE_COSTS, 1):
             advanced = moved[:-count] + (advance_cost * _COST_UNIT + count)
             np.minimum(costs[count:], advanced, out=costs[count:])
