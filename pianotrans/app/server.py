@@ -25,7 +25,7 @@ from pianotrans.app.services import Services
 from pianotrans.runtime.errors import PianotransError, wrap_file_errors
 
 HOST = "127.0.0.1"
-_STATUS_CODES = {MissingPieceError: 404, ConflictError: 409}
+_STATUS_CODES: dict[type, int] = {MissingPieceError: 404, ConflictError: 409}
 _SHUTDOWN_TIMEOUT_SEC = 2
 
 

@@ -35,7 +35,7 @@ class SheetMusicCache:
         return self._results.get_result(key, lambda: self._build_sheet_music(piece, state))
 
     def list_readings(self, piece: Piece) -> list[dict]:
-        """Return the `Reading`s of `page/piece/bars.js`: the one without hints, then the next best."""
+        """Return the `Reading`s of `page/piece/bars.js`: the automatic one, then the next."""
         key = compute_key("previews", identify_file(piece.notes_path))
         return self._readings.get_result(key, lambda: self._preview_readings(piece))
 
