@@ -18,6 +18,7 @@ import numpy as np
 import typer
 
 import pianotrans
+from benchmarks.plain_tunes import iter_plain_tunes
 from benchmarks.rhythm_measures import Scores, score_rhythm
 from benchmarks.rhythm_references import Reference, iter_references, iter_simulated
 from benchmarks.tables import average_rows, print_table
@@ -36,7 +37,7 @@ TARGETS = {
     "asap": {"beat": 80.0, "downbeat": 66.0},
     "pupils, tapped": {"barred": 95.0},
     "pupils, best of three": {"usable": 85.0},
-    "tunes, steady": {"as written": 85.0},
+    "plain tunes": {"as written": 85.0},
 }
 TARGET_SEC = {"no hints": 2.0, "metre and bars given": 0.7}  # Four minutes, to MusicXML.
 AUDIO_EXCERPT_SEC = 60
@@ -161,6 +162,7 @@ def main(
         table[f"{name}, hints"] = evaluate(references, make_rough_hints)
         table[f"{name}, tapped"] = evaluate(references, make_tapped_hints)
     table["pupils, best of three"] = average_rows([*map(score_best_of_three, sets["pupils"])])
+    table["plain tunes"] = evaluate(list(iter_plain_tunes()))
     for name, references in sorted(load_tunes(data_directory, work_directory).items()):
         print(f"{name}: {len(references)} performances")
         table[name] = evaluate(references)

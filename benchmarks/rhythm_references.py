@@ -48,13 +48,16 @@ class Reference:
 
 
 def iter_references(directory: Path) -> Iterator[Reference]:
-    """Yield the performances of a directory in ASAP's layout. Without `.beats.txt`, the links give the beats."""
+    """Yield the performances of a directory in ASAP's layout.
+
+    Without `.beats.txt`, the links give the beats.
+    """
     for path in sorted(directory.glob("*.mid")):
         sequence = load_midi(path)
         links = _read_links(path) if path.with_suffix(".align.tsv.xz").exists() else None
         if not path.with_suffix(".beats.txt").exists():
             assert links is not None
-            yield _make_reference(path.stem, sequence.notes, sequence.pedal, links)
+            yield make_reference(path.stem, sequence.notes, sequence.pedal, links)
             continue
         rows = [x.split("\t") for x in path.with_suffix(".beats.txt").read_text().splitlines()]
         signature, counts = "", Counter[str]()
@@ -95,13 +98,13 @@ def _read_links(path: Path) -> NDArray:
     return np.array(sorted(links, key=lambda link: link[0]), LINK_DTYPE)
 
 
-def _make_reference(name: str, notes: Notes, pedal: Pedal, links: NDArray) -> Reference:
+def make_reference(name: str, notes: Notes, pedal: Pedal, links: NDArray) -> Reference:
     """Interpolate the beats between the `links` of each pass through the score."""
     signature = TimeSignature(
         *Counter(links[["numerator", "denominator"]].tolist()).most_common(1)[0][0]
     )
     beat_quarters = 4 * signature.numerator / signature.denominator / signature.beat_count
-    beats = []
+    beats: list[tuple] = []
     for rows in np.split(links, np.flatnonzero(abs(np.diff(links["quarter"])) > 12) + 1):
         if np.ptp(rows["quarter"]) > 0:
             tempo_map = TempoMap.from_anchors(rows["quarter"], rows["onset_sec"])
@@ -120,7 +123,7 @@ def _make_reference(name: str, notes: Notes, pedal: Pedal, links: NDArray) -> Re
 def iter_simulated(
     pieces: list[Piece], seed: int
 ) -> Iterator[tuple[SimulatedPerformance, Reference]]:
-    """Yield performances of `pieces` and of generated tunes without end, as the recipe draws them."""
+    """Yield performances of `pieces` and of generated tunes, as the recipe draws them."""
     for played, is_printed_meter in generate_performances(pieces, np.random.default_rng(seed)):
         notes, piece = played.notes, played.piece
         rows = notes[~notes["is_ornament"]]
@@ -142,4 +145,4 @@ def iter_simulated(
             notes["velocity"],
             pedal=played.pedal,
         )
-        yield played, _make_reference(piece.name, sounded, played.pedal, np.asarray(links))
+        yield played, make_reference(piece.name, sounded, played.pedal, np.asarray(links))

@@ -1,4 +1,4 @@
-"""The hints that `notate` and `transcribe` take, and the report of what was assumed without them."""
+"""The hints that `notate` and `transcribe` take, and the report of what was assumed."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -46,3 +46,22 @@ def test_plain_transcribe_imports_no_notation(wav):
 )
 def test_invalid_options_are_refused_before_the_input_is_read(arguments, message):
     assert message in run_command(*arguments, status=1).stderr
+
+
+def test_notate_takes_a_range_and_beats_and_prints_two_alternatives():
+    source = SAMPLES / "five-pianists" / "pianist-1.mid"
+    stderr = run_command(
+        "notate", source, "-o", "a.beats.csv", "--start", "5", "--end", "20"
+    ).stderr
+    assert len(re.findall(r"^or: +--time-signature \S+ --tempo \d+ --upbeat", stderr, re.M)) == 2
+    beat_sec = np.loadtxt("a.beats.csv", delimiter=",", skiprows=1)[:, 2]
+    assert 5 <= beat_sec[0] < 6 and 19 < beat_sec[-1] < 20
+    process = run_command("notate", source, "--beats", "a.beats.csv", "-o", "a.beats.csv", status=1)
+    assert "input" in process.stderr
+
+
+def test_transcribe_takes_hints_only_with_an_output_that_uses_them(wav):
+    run_command("transcribe", wav, "-o", "a.musicxml", "--time-signature", "5/8", "--steady")
+    assert "<beats>5</beats>" in Path("a.musicxml").read_text()
+    process = run_command("transcribe", "missing.wav", "-o", "a.mid", "--tempo", "90", status=1)
+    assert "--tempo needs sheet music" in process.stderr

@@ -60,7 +60,8 @@ def estimate_harmony(piece: Piece) -> list[tuple[int, ...]]:
     chroma, bass = np.zeros((segment[-1] + 1, 12)), np.full(segment[-1] + 1, 128)
     np.add.at(chroma, (index, notes["pitch"] % 12), np.minimum(notes["duration"], 2) + 1e-3)
     np.minimum.at(bass, index, notes["pitch"])
-    chords, chord = [], (int(notes["pitch"].min()) % 12, 4, 7)
+    chords = []
+    chord: tuple[int, ...] = int(notes["pitch"].min()) % 12, 4, 7
     for weights, pitch in zip(chroma.tolist(), bass.tolist(), strict=True):
         ranked = sorted(range(1, 12), key=lambda interval: -weights[(pitch + interval) % 12])
         tones = [x for x in ranked[: 2 + int(is_symbol.any())] if weights[(pitch + x) % 12]]

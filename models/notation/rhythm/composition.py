@@ -12,14 +12,14 @@ _RHYTHMS = {
     (4, False): (
         0.47,
         "xxxx xxxx xxxx xxxx xxxx xxx- xxx- x-xx x-xx xx x--x x--xx-x- x--xx--- x-x-x--x x--xx--x "
-        "x-xxx-x- x-x-xxx- x-x-x-xx xxx-xxx- xxxxx-x- x-xxx-xx xxxxxxxx x-x-xxxx x---x-xx xx-x .xxx "
-        "x---x--xx---x--x x--xx---x--xx--- x x-----xx xxxxx---",
+        "x-xxx-x- x-x-xxx- x-x-x-xx xxx-xxx- xxxxx-x- x-xxx-xx xxxxxxxx x-x-xxxx x---x-xx xx-x "
+        ".xxx x---x--xx---x--x x--xx---x--xx--- x x-----xx xxxxx---",
         "x x x xxx- xxx- xx x--x x--. x--xx--- x-xx x-.x",
     ),
     (3, False): (
         0.3,
-        "xxx xxx xxx xxx x-x x-x x-x x x xx- x--xx- x--xx- x-xxx- x-x-xx x---xx xxx-x- x-xxxx xxxxxx "
-        "x--xxx x--xx---x--- x---x---x--x",
+        "xxx xxx xxx xxx x-x x-x x-x x x xx- x--xx- x--xx- x-xxx- x-x-xx x---xx xxx-x- x-xxxx "
+        "xxxxxx x--xxx x--xx---x--- x---x---x--x",
         "x x x x-x x-x x-. xx- xx.",
     ),
     (2, False): (
@@ -34,9 +34,17 @@ _RHYTHMS = {
         "x x x--x-- x--x-x x-xx-- x----x",
     ),
 }
+# The positions of an upbeat's notes, in beats before the downbeat.
+_SIMPLE_UPBEATS: list[list[float]] = [*[[]] * 9, [1], [1], [1], [1, 0.5], [1, 0.25], [0.5]]
+_UPBEATS: dict[tuple[int, bool], list[list[float]]] = {
+    (4, False): [*_SIMPLE_UPBEATS, [2, 1]],
+    (3, False): [*_SIMPLE_UPBEATS, [2, 1]],
+    (2, False): [*_SIMPLE_UPBEATS, [1]],
+    (2, True): [[], [], [1 / 3]],
+}
 _OFF_BEAT_RHYTHMS = (
-    ".xxxxxxx .xxx-x-- xxxx-x-- xx-xx--- x--x---- xxxxxx-- ..xxxx-x xx-x-x-- -xxxx--- ---xxxxx x--x--x- "
-    "xxxxxxxx x-xx-xx- x-----xxxx-x x-x-xx-x .x-xxx-x"
+    ".xxxxxxx .xxx-x-- xxxx-x-- xx-xx--- x--x---- xxxxxx-- ..xxxx-x xx-x-x-- -xxxx--- ---xxxxx "
+    "x--x--x- xxxxxxxx x-xx-xx- x-----xxxx-x x-x-xx-x .x-xxx-x"
 )
 _FORMS = "AB AA AABA AABA ABAB ABAC ABA AABB ABCD AABBCB".split()
 _PROGRESSIONS = (  # Scale degrees of the roots in four bars.
@@ -84,17 +92,7 @@ def _compose_tune(meter: tuple[int, bool], generator: Generator) -> list[Row]:
     if meter == (4, False) and generator.random() < 0.15:
         inner_bars += 3 * _OFF_BEAT_RHYTHMS.split()
     vocabulary = generator.choice(inner_bars, generator.integers(1, 5))
-    upbeats = [[], [], [], [], [1 / 3], [1 / 3]]
-    if not meter[1]:
-        upbeats = [[]] * 9 + [
-            [1],
-            [1],
-            [1],
-            [1, 0.5],
-            [1, 0.25],
-            [0.5],
-            [2, 1][3 - min(beat_count, 3) :],
-        ]
+    upbeats = _UPBEATS[meter]
     upbeat = upbeats[generator.integers(len(upbeats))]
     repeat_odds, phrases = generator.choice([0.3, 0.6, 2]), {}
     form = _FORMS[generator.integers(len(_FORMS))]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -147,9 +148,7 @@ def make_example(
     notes, piece = performance.notes, performance.piece
     notes = notes[: np.r_[group_onsets(notes).starts, len(notes)][: length + 1][-1]]
     groups = group_onsets(notes)
-    unit, is_ornament = compute_true_units(
-        SimulatedPerformance(**vars(performance) | {"notes": notes}), groups
-    )
+    unit, is_ornament = compute_true_units(replace(performance, notes=notes), groups)
     beat, phase = np.divmod(unit, UNITS_PER_BEAT)
     beat = np.minimum(beat, min(len(piece.beats), len(performance.period_sec)) - 1)
     beats, count = piece.beats[beat], len(unit)
@@ -232,7 +231,7 @@ def _make_readings(
     period_sec: float,
     generator: Generator,
 ) -> Example:
-    """Describe the true reading and wrong ones, and label each group that is at its true position."""
+    """Describe the true reading and wrong ones, and label the groups at true positions."""
     columns = []
     for index in range(READING_COUNT):
         unit, meter = true_unit, true_meter

@@ -47,7 +47,7 @@ def arrange_song(piece: Piece, generator: Generator) -> Piece:
     beats = piece.beats.copy()
     beats["denominator"] = np.where(beats["is_compound"], 8, 4)
     if piece.collection != "pop909-cl":
-        bpm = 72 if not is_simple else 125 if is_swung else 92 if is_syncopated else 102
+        bpm = 72.0 if not is_simple else 125 if is_swung else 92 if is_syncopated else 102
         bpm *= 1.08 if beats["beat_count"][0] == 3 else 1
         min_period_sec = _MIN_COMMON_INTERVAL_SEC / max(np.percentile(np.r_[steps, 1], 20), 0.25)
         beats["period_sec"] = max(60 / bpm * generator.lognormal(0, 0.2), min_period_sec)
@@ -94,7 +94,9 @@ def _make_texture(
     patterns = SWING_PATTERNS if piece.is_swung else PLAIN_PATTERNS
     patterns = SYNCOPATED_PATTERNS if is_syncopated and generator.random() < 0.8 else patterns
     if not has_melody or choice > (0.5 if is_syncopated else 0.94):  # Chords over a bass.
-        melody = make_accompaniment(beats, harmony, patterns, generator, generator.integers(55, 66))
+        melody = make_accompaniment(
+            beats, harmony, patterns, generator, int(generator.integers(55, 66))
+        )
         basses = dict.fromkeys(PLAIN_PATTERNS, "b b b b p bb bf b--b")
         basses |= dict.fromkeys([(3, False), (3, True)], "b p") | {(2, True): "b bb"}
         notes = make_accompaniment(beats, harmony, basses, generator, 40)
@@ -105,7 +107,9 @@ def _make_texture(
             notes = np.concatenate([notes, octaves])
     else:
         melody["pitch"] += 12 * round((generator.uniform(65, 76) - melody["pitch"].mean()) / 12)
-        notes = make_accompaniment(beats, harmony, patterns, generator, generator.integers(46, 54))
+        notes = make_accompaniment(
+            beats, harmony, patterns, generator, int(generator.integers(46, 54))
+        )
         if generator.random() < 0.85:  # No introduction: an upbeat is unaccompanied.
             notes = notes[notes["position"] >= _find_first_downbeat(melody, beats)]
         if generator.random() < 0.2:  # Thirds, sixths or octaves under the longer notes.

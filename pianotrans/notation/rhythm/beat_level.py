@@ -58,7 +58,7 @@ def propose_levels(
     levels: NDArray, time_sec: NDArray, signature: TimeSignature, tempo_bpm: float | None
 ) -> list[Proposal]:
     """Return the beat levels of `signature`, or only the one near `tempo_bpm`."""
-    is_meter = ([signature.beat_count, 2 + signature.is_compound] == METERS).all(axis=1)
+    is_meter = np.equal(METERS, [signature.beat_count, 2 + signature.is_compound]).all(axis=1)
     if not is_meter.any():  # The network estimates no level in such bars.
         tempo_bpm = tempo_bpm or _UNEVEN_METER_TEMPOS_BPM.get(signature.denominator)
         is_meter[:] = True

@@ -133,9 +133,7 @@ def _warn_of_unmet_hints(rhythm: Rhythm, hints: RhythmHints) -> None:
         upbeat = (rhythm.bars["tick_count"][0] - rhythm.onset_tick.min()) / signature.beat_ticks
         error = abs(upbeat - hints.upbeat_beats) % signature.beat_count
         if min(error, signature.beat_count - error) > 0.1:
-            emit_warning(
-                f"upbeat_beats is {hints.upbeat_beats:g}, but the first bar fits only {upbeat:.3g}"
-            )
+            emit_warning(f"upbeat_beats is {hints.upbeat_beats:g}, but only {upbeat:.3g} fits")
     if hints.beats is not None:
         time_sec = hints.beats["time_sec"][hints.beats["beat"] == 1]
         first_sec, last_sec = beats["time_sec"][[0, -1]] + [
@@ -146,16 +144,14 @@ def _warn_of_unmet_hints(rhythm: Rhythm, hints: RhythmHints) -> None:
             (hints.beats["time_sec"] > first_sec - _MAX_LEAD_SEC)
             & (hints.beats["time_sec"] < last_sec)
         ).any():
-            emit_warning(
-                f"beats has no time among the notes, from {max(first_sec, 0):.1f} to {last_sec:.1f} s"
-            )
+            emit_warning(f"beats has no time among the notes, which end at {last_sec:.1f} s")
         time_sec = time_sec[(time_sec > first_sec) & (time_sec < last_sec)]
         downbeat_sec = np.r_[-np.inf, beats["time_sec"][beats["beat"] == 1], np.inf]
         after = np.searchsorted(downbeat_sec, time_sec)
         error_sec = np.minimum(downbeat_sec[after] - time_sec, time_sec - downbeat_sec[after - 1])
         if len(missed := time_sec[error_sec > _MAX_BEAT_ERROR_SEC]):
             emit_warning(
-                f"beats: {len(missed)} of the downbeats cannot start a bar, the first at {missed[0]:g} s"
+                f"beats: {len(missed)} downbeats cannot start a bar, the first at {missed[0]:g} s"
             )
 
 

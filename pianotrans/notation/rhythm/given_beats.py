@@ -162,7 +162,7 @@ def bound_positions(
     run = np.cumsum(np.r_[0, np.isnan(length[:-1])])[row]
     bounds.is_linked[1:] = is_bounded[1:] & is_bounded[:-1] & (np.diff(run) == 0)
     is_first = np.diff(np.where(elapsed_sec < 0, -1, row), prepend=-1) > 0
-    for index in np.flatnonzero(is_first & ~is_bounded):
+    for index in np.flatnonzero(is_first & ~is_bounded).tolist():
         beats = elapsed_sec[index] / period_sec[index]
         if beats < signature.beat_count:
             bounds.fix_position(index, position[row[index]] + beats, _LONE_BEAT_TOLERANCE)

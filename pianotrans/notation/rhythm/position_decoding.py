@@ -6,7 +6,7 @@ step's length fits the played interval. Positions are in units of 1 / UNITS_PER_
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,24 +16,30 @@ from pianotrans.notation.rhythm import beat_classes as classes
 from pianotrans.notation.rhythm.beat_classes import UNITS_PER_BEAT
 from pianotrans.notation.rhythm.beat_network import Predictions
 from pianotrans.notation.rhythm.given_beats import PositionBounds
+from pianotrans.notation.rhythm.hints import RhythmHints
 
 # Scores are in nats. The network's step counts once. Its other outputs count less, because their
 # errors at neighbouring onsets are correlated.
 _PHASE_WEIGHT = 0.55
-_ACCENT_WEIGHT = 0.35
-_BEAT_INDEX_WEIGHT = 0.1
+_ACCENT_WEIGHT = 0.25
+_BEAT_INDEX_WEIGHT = 0.25
 _PROBABILITY_FLOOR = 1e-4
 # Timing errors are log ratios of the played to the expected interval. Their cost has a heavy tail
 # for pauses, but is quadratic for an interval that is played much too short. The weight and the
 # width go from a free player's to a steady one's.
-_TIMING_WEIGHTS = 0.3, 2.5
+_TIMING_WEIGHTS = 0.3, 6.0
 _TIMING_WIDTHS = 0.25, 0.08
 _TIMING_OFFSET_SEC = 0.05  # Added to both intervals, since short ones are relatively less exact.
-_RUSH_WEIGHT = 10.0
-_RUSH_MARGIN = 0.25
+_MAX_PAUSE_COST, _PAUSE_WEIGHT = 1.0, 0.3  # Even a steady player may pause or slow down at the end.
+_GIVEN_STEADINESS_WEIGHT = 1.4  # Scales the cost where the user rules pauses out.
+_RUSH_WEIGHT = 30.0
+_RUSH_MARGIN = 0.2
 _SWING_DELAY_BEATS = 0.14
 _OTHER_STEP_COST = 2.0  # The class OTHER_STEP is shared by many steps.
-_IRREGULAR_BAR_COST = 22.0  # Lower values follow real odd bars, but invent more of them.
+# Of adding or dropping beats in a bar: usually, and if the user says that the pulse is steady. Lower
+# values follow real odd bars, but invent more of them.
+_IRREGULAR_BAR_COSTS = 22.0, 10.0
+_OPENING_LENGTH_WEIGHT = 3.0  # Scales the first step's length cost: players linger on an upbeat.
 _REPEATED_PITCH_COST = 10.0  # Of joining two strikes of one key in a chord.
 _FIRST_DOWNBEAT_SCORE = 1.0
 _LAST_DOWNBEAT_SCORE = 3.0
@@ -53,6 +59,7 @@ class Observations:
         period_sec: The local length of a beat.
         repeats_pitch: The group shares a pitch with the previous one, so they are not one chord.
         steadiness: From 0 for a free player to 1 for a metronome.
+        length_cost: For each of a step's beats after the first.
     """
 
     predictions: Predictions
@@ -60,7 +67,9 @@ class Observations:
     period_sec: NDArray
     repeats_pitch: NDArray
     steadiness: float = 0.0
+    may_pause: bool = True
     is_swung: bool = False
+    length_cost: float = 0.0
 
 
 class PositionPath(NamedTuple):
@@ -74,14 +83,13 @@ class PositionPath(NamedTuple):
 class BarModel:
     """The states and transitions of one time signature."""
 
-    def __init__(
-        self, signature: TimeSignature, min_note_value: int | None, is_regular: bool
-    ) -> None:
-        """Unless `is_regular`, a path may add or drop whole beats in a bar."""
+    def __init__(self, signature: TimeSignature, hints: RhythmHints) -> None:
         self.beat_count = signature.beat_count
         self.bar_units = self.beat_count * UNITS_PER_BEAT
-        self._irregular_cost = np.inf if is_regular else _IRREGULAR_BAR_COST
-        offsets = np.array(signature.list_beat_offsets(min_note_value))
+        self._irregular_cost = (
+            np.inf if hints.time_signature else _IRREGULAR_BAR_COSTS[hints.steady]
+        )
+        offsets = np.array(signature.list_beat_offsets(hints.min_note_value))
         phases = classes.list_phases(signature.is_compound)
         phases = phases[np.isin(phases, offsets * UNITS_PER_BEAT / signature.beat_ticks)]
         self.positions = (UNITS_PER_BEAT * np.arange(self.beat_count)[:, None] + phases).ravel()
@@ -103,7 +111,7 @@ class BarModel:
         for value in np.unique(shift):
             position, rows = (self.positions - value) % self.bar_units, shift == value
             beat_index, phase = np.divmod(position, UNITS_PER_BEAT)
-            terms = [
+            terms: list[tuple[float, str, Any]] = [
                 (_PHASE_WEIGHT, "phase", np.searchsorted(classes.PHASES, phase, "right") - 1),
                 (_ACCENT_WEIGHT, "accent", classes.classify_accents(position, self.beat_count)),
                 (_BEAT_INDEX_WEIGHT * (self.beat_count <= 4), "beat_index", beat_index % 4),
@@ -128,7 +136,16 @@ class BarModel:
             float(np.interp(observations.steadiness, (0, 1), x))
             for x in (_TIMING_WEIGHTS, _TIMING_WIDTHS)
         )
-        scores -= self._step_cost + weight * np.log1p((error / width) ** 2)
+        costs = weight * np.log1p((error / width) ** 2)
+        if observations.may_pause:
+            costs = np.where(
+                error > 0, np.minimum(costs, _MAX_PAUSE_COST + _PAUSE_WEIGHT * error), costs
+            )
+        else:
+            costs *= _GIVEN_STEADINESS_WEIGHT
+        length_costs = np.full(played.shape, observations.length_cost, np.float32)
+        length_costs[: rows.start == 1] *= _OPENING_LENGTH_WEIGHT
+        scores -= self._step_cost + costs + length_costs * (expected - 1).clip(0, 5)
         scores -= _RUSH_WEIGHT * np.minimum(error + _RUSH_MARGIN, 0) ** 2
         scores[observations.repeats_pitch[rows], 0] -= _REPEATED_PITCH_COST
         return scores

@@ -17,10 +17,14 @@ from pianotrans.notation.rhythm.position_decoding import BarModel, Observations,
 from pianotrans.notation.rhythm.reading_features import measure_periods
 from pianotrans.notation.rhythm.repetition import pool_repeated_figures
 
-# The weights of a reading's `evidence`.
-EVIDENCE_WEIGHTS = np.array([0.5, 0.3, 4.7, 1.2])
+# The weights of a reading's `evidence`, from a logistic regression on decoded readings.
+EVIDENCE_WEIGHTS = np.array([0.5, 0.25, 3.8, 1.1, 1.1])
 # The relative timing error, exceeded by a fifth of the intervals, of a steady and a free player.
 _STEADY_ERROR, _FREE_ERROR = 0.05, 0.11
+# In free playing, a long interval is often a pause. This cost would bias the ranking to slow beats.
+_LENGTH_COST = 0.6
+_MAX_SHIFT_BEATS = 7
+_MIN_ERROR = 0.02
 _MIN_STEADY_INTERVAL_COUNT = 12
 
 
@@ -33,8 +37,8 @@ class Reading:
         position: The distance from the group's own downbeat. An ornament has the next group's.
         is_written: The group is no ornament.
         evidence: The log probability of the metre and the beat level; the ranking network's mean
-            logit; the path's mean score; and the log probability of its bar lines, relative to
-            the path's own.
+            logit; the path's mean score; the log probability of its bar lines, relative to the
+            path's own; and how exactly it explains the timing, as a negative log error.
     """
 
     proposal: Proposal
@@ -88,25 +92,45 @@ def decode_readings(
         2 ** (predictions["period"][is_written] @ LOG_PERIODS),
         np.r_[False, (roll[1:] & roll[:-1]).any(axis=1)],
         float(hints.steady),
+        not hints.steady,
         is_swung,
     )
     if is_final:
         outer_pitches = groups.top_pitch[is_written], groups.bottom_pitch[is_written]
         observations = pool_repeated_figures(observations, *outer_pitches)
-    model = BarModel(signature, hints.min_note_value, is_regular=hints.time_signature is not None)
+        observations = replace(observations, length_cost=_LENGTH_COST * (not hints.steady))
+    model = BarModel(signature, hints)
     written_bounds = bounds.select(is_written)
     path = decode_positions(observations, model, written_bounds)
     mean_score = path.score / len(time_sec)
-    if is_final:
-        measured_sec, steadiness = _measure_pulse(np.cumsum(path.step), time_sec, is_swung)
-        if steadiness := max(steadiness, hints.steady):
-            observations = replace(observations, period_sec=measured_sec, steadiness=steadiness)
-            path = decode_positions(observations, model, written_bounds)
+    measured_sec, timing_error = _measure_pulse(
+        path.position[0] + np.cumsum(path.step), time_sec, is_swung
+    )
+    steadiness = max(
+        float(np.interp(timing_error, (_STEADY_ERROR, _FREE_ERROR), (1, 0))), hints.steady
+    )
+    if is_final and steadiness:
+        observations = replace(
+            observations,
+            period_sec=measured_sec,
+            steadiness=steadiness,
+            length_cost=_LENGTH_COST * (1 - steadiness),
+        )
+        path = decode_positions(observations, model, written_bounds)
 
     row = np.cumsum(is_written) - is_written
     unit, position = (path.position[0] + np.cumsum(path.step))[row], path.position[row]
-    shift_count = 1 if np.isfinite(bounds.expected).any() else min(signature.beat_count, 7)
-    positions = [(position + UNITS_PER_BEAT * i) % model.bar_units for i in range(shift_count)]
+    shifts = [0]
+    if not np.isfinite(bounds.expected).any():
+        shifts = list(
+            range(0, min(model.bar_units, _MAX_SHIFT_BEATS * UNITS_PER_BEAT), UNITS_PER_BEAT)
+        )
+        if (
+            position[0] % UNITS_PER_BEAT
+            and np.isin((position - position[0]) % model.bar_units, model.positions).all()
+        ):
+            shifts.append(-position[0])  # The first note may be the downbeat after all.
+    positions = [(position + shift) % model.bar_units for shift in shifts]
     units = [unit - position[0] + shifted[0] for shifted in positions]
     logits = passage.rate_readings([(signature, *x) for x in zip(units, positions, strict=True)])
     accent = np.log(predictions["accent"][:, 0] + 0.01)
@@ -116,20 +140,27 @@ def decode_readings(
     readings = []
     for index, logit in enumerate(logits):
         shift_score = downbeat_scores[index] - downbeat_scores[0]
-        evidence = np.array([proposal.log_probability, logit, mean_score, shift_score])
+        evidence = np.array(
+            [
+                proposal.log_probability,
+                logit,
+                mean_score,
+                shift_score,
+                -np.log(timing_error + _MIN_ERROR),
+            ]
+        )
         arrays = units[index], positions[index], is_written
         readings.append(Reading(proposal, *arrays, predictions, is_swung, evidence))
     return readings
 
 
 def _measure_pulse(unit: NDArray, time_sec: NDArray, is_swung: bool) -> tuple[NDArray, float]:
-    """Return the local length of a beat, and how steady the player is, from 0 to 1."""
+    """Return the local length of a beat, and the relative error of a fifth of the intervals."""
     is_used = np.diff(unit, prepend=-1) > 0
-    is_used &= unit % (UNITS_PER_BEAT if is_swung else UNITS_PER_BEAT // 6) == unit[0] % 1
+    is_used &= unit % (UNITS_PER_BEAT if is_swung else UNITS_PER_BEAT // 6) == 0
     if is_used.sum() <= _MIN_STEADY_INTERVAL_COUNT:
-        return measure_periods(unit, time_sec), 0.0
+        return measure_periods(unit, time_sec), _FREE_ERROR
     period_sec = measure_periods(unit[is_used], time_sec[is_used])
     expected_sec = period_sec[1:] * np.diff(unit[is_used]) / UNITS_PER_BEAT
     error = abs(np.diff(time_sec[is_used]) - expected_sec) / (expected_sec + 0.1)
-    steadiness = np.interp(np.quantile(error, 0.8), (_STEADY_ERROR, _FREE_ERROR), (1, 0))
-    return np.interp(time_sec, time_sec[is_used], period_sec), float(steadiness)
+    return np.interp(time_sec, time_sec[is_used], period_sec), float(np.quantile(error, 0.8))

@@ -158,10 +158,7 @@ def test_single_note_is_a_downbeat():
     assert rhythm.beats.tolist() == [(1, 1, 7.0, 0)]
 
 
-LONG_PAUSE = pytest.mark.xfail(strict=True, reason="a long upbeat and a pause each add beats")
-
-
-@pytest.mark.parametrize("number", [1, 2, pytest.param(3, marks=LONG_PAUSE), 4, 5])
+@pytest.mark.parametrize("number", [1, 2, 3, 4, 5])
 def test_real_waltz_has_upbeat_and_regular_bars(number):
     path = SAMPLES / "five-pianists" / f"pianist-{number}.mid"
     sequence = load_midi(path)
@@ -260,3 +257,9 @@ def test_any_notes_give_consistent_rhythm(rows, signature, min_note_value, upbea
     assert (tick[rhythm.main_index] == tick).all()
     assert len(rhythm.beats) and (np.diff(rhythm.beats["time_sec"]) > 0).all()
     assert 0 < rhythm.tempo_bpm < np.inf
+
+
+def test_min_note_value_may_be_a_float():
+    assert not (
+        estimate_rhythm(play_score(WALTZ)[0], make_pedal(), min_note_value=8.0).onset_tick % 24
+    ).any()

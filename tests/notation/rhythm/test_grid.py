@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 
+from benchmarks.plain_tunes import TUNES, list_tune_rows
 from pianotrans.music.notes import make_notes, make_pedal
 from pianotrans.music.tempo_map import MetricGrid, TempoMap
 from pianotrans.notation.meter import TimeSignature
@@ -47,3 +49,58 @@ def test_hints_replace_the_bar_lines_of_the_file():
 def test_grid_is_ignored_for_another_tempo_or_a_contradicting_hint():
     assert not estimate_from_ticks(SYNCOPATED * 1.0731, [(0, 3, 4)]).is_from_grid
     assert not estimate_from_ticks(SYNCOPATED, [(0, 3, 4)], tempo_bpm=160).is_from_grid
+
+
+def estimate_from_rows(rows, quarter_sec, grid, **hints):
+    """Return the rhythm of exactly timed rows from 0 s, and each note's written tick."""
+    onset, duration, pitch = np.array(sorted(rows, key=lambda row: row[::2])).T
+    onset -= onset[0]
+    notes = make_notes(quarter_sec * onset, quarter_sec * (onset + duration), pitch)
+    return estimate_rhythm(notes, make_pedal(), grid=grid, **hints), np.round(48 * onset).tolist()
+
+
+@pytest.mark.parametrize("bpm", [80, 90, 160])
+def test_take_at_another_tempo_than_the_files_default_is_tracked(bpm):
+    rows = list_tune_rows(TUNES["Kuckuck"], "beats")
+    rhythm, expected = estimate_from_rows(rows, 60 / bpm, MetricGrid.from_bpm(120))
+    assert not rhythm.is_from_grid and rhythm.time_signature == TimeSignature(3, 4)
+    assert rhythm.onset_tick.tolist() == expected
+
+
+def test_tempo_hint_overrides_a_grid_at_a_similar_tempo():
+    rows = list_tune_rows(TUNES["Ode to Joy"], "chords")
+    assert not estimate_from_rows(rows, 0.5, MetricGrid.from_bpm(120), tempo_bpm=90)[0].is_from_grid
+
+
+@pytest.mark.parametrize(("name", "bar_ticks"), [("Auld Lang Syne", 192), ("Amazing Grace", 144)])
+def test_upbeat_at_the_start_of_a_file_in_common_time_is_found(name, bar_ticks):
+    rows = list_tune_rows(TUNES[name], "chords")
+    rhythm, expected = estimate_from_rows(
+        rows, 0.6, MetricGrid(TempoMap.from_bpm(100), [(0, 4, 4)])
+    )
+    assert rhythm.is_from_grid and rhythm.onset_tick.tolist() == expected
+    assert rhythm.bars["tick_count"][:3].tolist() == [48, bar_ticks, bar_ticks]
+
+
+def test_quintuplets_keep_the_grid():
+    rows = [(i / 5, 0.2, 60 + 2 * (i % 5)) for i in range(80)] + [(i, 1, 48) for i in range(16)]
+    rhythm, _ = estimate_from_rows(rows, 0.5, MetricGrid.from_bpm(120))
+    assert rhythm.is_from_grid and rhythm.bars["tick_count"].tolist() == [192] * 4
+
+
+def test_time_signature_hint_replaces_all_of_the_files():
+    rhythm = estimate_from_ticks(
+        SYNCOPATED, [(0, 4, 4), (24, 3, 4)], time_signature=TimeSignature(3, 4)
+    )
+    assert rhythm.is_from_grid and rhythm.bars["tick_count"].tolist() == [144] * 12
+
+
+@pytest.mark.parametrize(("swing", "off_beat_tick"), [(None, 24), (False, 32)])
+def test_sequenced_swing_is_written_as_plain_eighths(swing, off_beat_tick):
+    rhythm = estimate_from_ticks((48 * np.arange(16)[:, None] + [0, 32]).ravel(), [], swing=swing)
+    assert rhythm.is_from_grid and rhythm.is_swung == (swing is None)
+    assert set(rhythm.onset_tick % 48) == {0, off_beat_tick}
+
+
+def test_silence_of_hours_on_a_grid_is_a_few_bars():
+    assert len(estimate_from_ticks(np.r_[SYNCOPATED, 4_800_000], [(0, 3, 4)]).bars) <= 17
