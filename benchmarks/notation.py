@@ -152,8 +152,9 @@ def print_speed(references: list[Reference]) -> None:
 
 
 def main(
-    data_directory: Path, work_directory: Path, audio: bool = True, speed: bool = True
+    data_directory: Path, work_directory: Path, audio_step: int = 1, speed: bool = True
 ) -> None:
+    """AUDIO_STEP renders every so many performances to audio, or none if it is 0."""
     directories = _DIRECTORIES | {"asap": "asap"}
     sets = {name: list(iter_references(data_directory / x)) for name, x in directories.items()}
     table = {}
@@ -166,8 +167,9 @@ def main(
     for name, references in sorted(load_tunes(data_directory, work_directory).items()):
         print(f"{name}: {len(references)} performances")
         table[name] = evaluate(references)
-    for name, directory in directories.items() if audio else ():
+    for name, directory in directories.items() if audio_step else ():
         excerpts = [crop_reference(x, AUDIO_EXCERPT_SEC) for x in sets[name] if x.links is not None]
+        excerpts = excerpts[::audio_step]
         transcribed = [
             transcribe_reference(data_directory, x, ("upright_kw", "fluid_r3")[i % 2], directory)
             for i, x in enumerate(excerpts)

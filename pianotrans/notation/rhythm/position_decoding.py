@@ -36,8 +36,8 @@ _RUSH_WEIGHT = 30.0
 _RUSH_MARGIN = 0.2
 _SWING_DELAY_BEATS = 0.14
 _OTHER_STEP_COST = 2.0  # The class OTHER_STEP is shared by many steps.
-# Of adding or dropping beats in a bar: usually, and if the user says that the pulse is steady. Lower
-# values follow real odd bars, but invent more of them.
+# Of adding or dropping beats in a bar: usually, and if the user says that the pulse is steady.
+# Lower values follow real odd bars, but invent more of them.
 _IRREGULAR_BAR_COSTS = 22.0, 10.0
 _OPENING_LENGTH_WEIGHT = 3.0  # Scales the first step's length cost: players linger on an upbeat.
 _REPEATED_PITCH_COST = 10.0  # Of joining two strikes of one key in a chord.

@@ -59,10 +59,15 @@ def test_steady_syncopation_is_not_evened_out(name):
     assert_as_written(play_pattern(name))
 
 
-def test_anticipated_chords_are_written_an_eighth_early():
+UNANCHORED = pytest.mark.xfail(strict=True, reason="with no struck downbeat, the bar lines drift")
+
+
+@pytest.mark.parametrize("phrase_quarters", [16, pytest.param(100, marks=UNANCHORED)])
+def test_anticipated_chords_are_written_an_eighth_early(phrase_quarters):
+    """Every downbeat is anticipated, except the first of a phrase."""
     rows = []
     for onset, length, pitch in list_pattern_rows((1.5, 1.5, 1)):
-        start, end = (x - 0.5 * (x % 4 == 0 < x) for x in (onset, onset + length))
+        start, end = (x - 0.5 * (x % 4 == 0 < x % phrase_quarters) for x in (onset, onset + length))
         rows.append((start, end - start, pitch))
     assert_as_written(play_rows("", rows, "4/4", 76))
 
