@@ -23,10 +23,9 @@ from pianotrans.notation.meter import TICKS_PER_QUARTER, TICKS_PER_WHOLE
 
 UPPER_VOICE, LOWER_VOICE = 0, 1
 # Costs in nats. Higher values give simpler pages and fewer of the printed durations.
-_OVERLAP_COST = 1.0  # A note that is held over later onsets, which takes a second voice.
-_BROKEN_CHORD_COST = 3.0  # The same within a broken chord, where pianists hold notes by habit.
+_OVERLAP_COST = 0.5  # A note that is held over later onsets, which takes a second voice.
+_BROKEN_CHORD_COST = 3.5  # The same within a broken chord, where pianists hold notes by habit.
 _SPLIT_COST = 0.5  # A chord whose notes have two durations.
-_REST_COST = -0.2  # A note that a rest follows. The network underrates rests.
 _SHORT_COST = 1.2  # A rest under an eighth, or a note under an eighth that ends a slower line.
 _RESTRIKE_COST = 5.0  # Each tick for which a note would last after its key is struck again.
 _EIGHTH_TICKS = TICKS_PER_WHOLE // 8
@@ -119,7 +118,7 @@ def _compute_rest_costs(notes: QuantizedNotes, candidates: DurationCandidates) -
     previous_gap = np.diff(onset, axis=0, prepend=onset[:1] - TICKS_PER_WHOLE)
     is_clipped = candidates.ticks < np.minimum(np.minimum(previous_gap, gap), _EIGHTH_TICKS)
     is_short_rest = (candidates.ticks < gap) & (gap - candidates.ticks < _EIGHTH_TICKS)
-    return ~candidates.ends_at_onset * (_REST_COST + _SHORT_COST * (is_clipped | is_short_rest))
+    return ~candidates.ends_at_onset * _SHORT_COST * (is_clipped | is_short_rest)
 
 
 def _list_choices(
