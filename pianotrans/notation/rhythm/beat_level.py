@@ -28,7 +28,7 @@ _PROBABILITY_FLOOR = 0.01
 _METER_FAMILIES = np.eye(4)[[0, 1, 0, 2, 3, 2]]
 _HINT_WIDTH_OCTAVES = 0.25
 _HINT_MAX_COST = 4.0  # Finite, so that a section in a very different tempo can leave the hint.
-_LEVEL_RATIOS = 1, 2, 1 / 2, 3, 1 / 3, 3 / 2, 2 / 3
+_LEVEL_RATIOS = 1, 2, 1 / 2, 3, 1 / 3  # At other ratios the network invents a plausible rhythm.
 _LEVEL_WIDTH_OCTAVES = 0.27
 _UNEVEN_METER_TEMPOS_BPM = {4: 115.0, 8: 230.0, 16: 330.0}  # By denominator, as in 5/4 and 7/8.
 

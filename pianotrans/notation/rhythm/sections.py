@@ -21,7 +21,7 @@ from pianotrans.notation.rhythm.hints import RhythmHints
 from pianotrans.notation.rhythm.passage import Passage
 from pianotrans.notation.rhythm.readings import Reading, decode_readings
 
-_PROPOSAL_COUNT = 7
+_PROPOSAL_COUNT = 6
 _MAX_RANKED_GROUP_COUNT = 500  # A longer section's readings are compared on its start.
 _MIN_OWN_METER_BAR_COUNT = 4  # Fewer given bars of another length keep the beat of their context.
 _BEAT_VALUE_PRIOR = np.array([1, 1.5, 0.7])  # For BEAT_VALUES: most readers expect quarter notes.
