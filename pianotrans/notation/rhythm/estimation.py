@@ -11,6 +11,7 @@ from pianotrans.music.notes import Notes, Pedal
 from pianotrans.music.tempo_map import MetricGrid, TempoMap
 from pianotrans.notation.meter import TICKS_PER_QUARTER, TimeSignature
 from pianotrans.notation.rhythm.beat_tracking import track_beats
+from pianotrans.notation.rhythm.given_beats import MAX_BEAT_ERROR_SEC
 from pianotrans.notation.rhythm.grid import quantize_on_grid
 from pianotrans.notation.rhythm.hints import RhythmHints
 from pianotrans.notation.rhythm.ornaments import NoteRole, assign_roles, find_rolled_notes
@@ -20,8 +21,7 @@ from pianotrans.runtime.errors import PianotransError, emit_warning
 
 __all__ = ["BAR_DTYPE", "BEAT_DTYPE", "NoteRole", "Rhythm", "estimate_rhythm"]
 
-_MAX_TEMPO_RATIO = 1.45  # A result that is further from a hint than these gives a warning.
-_MAX_BEAT_ERROR_SEC = 0.2
+_MAX_TEMPO_RATIO = 1.45  # A result that is further from a hint than this gives a warning.
 _MAX_LEAD_SEC = 3.0  # A given beat can place an onset that follows it this closely.
 
 BAR_DTYPE = np.dtype(
@@ -137,8 +137,8 @@ def _warn_of_unmet_hints(rhythm: Rhythm, hints: RhythmHints) -> None:
     if hints.beats is not None:
         time_sec = hints.beats["time_sec"][hints.beats["beat"] == 1]
         first_sec, last_sec = beats["time_sec"][[0, -1]] + [
-            -_MAX_BEAT_ERROR_SEC,
-            _MAX_BEAT_ERROR_SEC,
+            -MAX_BEAT_ERROR_SEC,
+            MAX_BEAT_ERROR_SEC,
         ]
         if not (
             (hints.beats["time_sec"] > first_sec - _MAX_LEAD_SEC)
@@ -149,10 +149,8 @@ def _warn_of_unmet_hints(rhythm: Rhythm, hints: RhythmHints) -> None:
         downbeat_sec = np.r_[-np.inf, beats["time_sec"][beats["beat"] == 1], np.inf]
         after = np.searchsorted(downbeat_sec, time_sec)
         error_sec = np.minimum(downbeat_sec[after] - time_sec, time_sec - downbeat_sec[after - 1])
-        if len(missed := time_sec[error_sec > _MAX_BEAT_ERROR_SEC]):
-            emit_warning(
-                f"beats: {len(missed)} downbeats cannot start a bar, the first at {missed[0]:g} s"
-            )
+        if len(missed := time_sec[error_sec > MAX_BEAT_ERROR_SEC]):
+            emit_warning(f"beats: no bar can start at {missed[0]:g} s ({len(missed)} such in all)")
 
 
 def _make_bars(

@@ -10,6 +10,8 @@ from pianotrans.notation.rhythm.beat_features import get_windows
 from pianotrans.runtime.errors import PianotransError
 
 _MAX_SNAP_SEC = 0.12
+MAX_BEAT_ERROR_SEC = 0.2  # An onset that is further from a given beat is not written on it.
+_MIN_DISTANCE_BEATS = 1 / 16
 _MAX_SNAP_SHARE = 0.2  # Of the distance to the next given beat.
 # Two rows without bar numbers are successive if their distance is within this factor of the
 # typical one. A longer distance may hide a missed tap.
@@ -159,6 +161,9 @@ def bound_positions(
         origin[row][is_bounded],
     )
     bounds.high[is_bounded] = (position[row] + np.where(is_exact, 0, length[row]))[is_bounded]
+    remaining_sec = np.r_[given.time_sec, np.inf][row + 1] - time_sec
+    bounds.low[is_inside & (elapsed_sec > MAX_BEAT_ERROR_SEC)] += _MIN_DISTANCE_BEATS
+    bounds.high[is_inside & ~is_exact & (remaining_sec > MAX_BEAT_ERROR_SEC)] -= _MIN_DISTANCE_BEATS
     run = np.cumsum(np.r_[0, np.isnan(length[:-1])])[row]
     bounds.is_linked[1:] = is_bounded[1:] & is_bounded[:-1] & (np.diff(run) == 0)
     is_first = np.diff(np.where(elapsed_sec < 0, -1, row), prepend=-1) > 0
@@ -166,6 +171,10 @@ def bound_positions(
         beats = elapsed_sec[index] / period_sec[index]
         if beats < signature.beat_count:
             bounds.fix_position(index, position[row[index]] + beats, _LONE_BEAT_TOLERANCE)
+            if elapsed_sec[index] > MAX_BEAT_ERROR_SEC:
+                bounds.low[index] = max(
+                    bounds.low[index], position[row[index]] + _MIN_DISTANCE_BEATS
+                )
     # The shortest of three neighbours leaves out a hesitation.
     neighbours = get_windows(np.nan_to_num(row_periods, nan=np.inf), 1, 1)
     smoothed = np.minimum(row_periods, 1.15 * neighbours.min(axis=1))
