@@ -28,7 +28,9 @@ _PROBABILITY_FLOOR = 0.01
 _METER_FAMILIES = np.eye(4)[[0, 1, 0, 2, 3, 2]]
 _HINT_WIDTH_OCTAVES = 0.25
 _HINT_MAX_COST = 4.0  # Finite, so that a section in a very different tempo can leave the hint.
-_LEVEL_RATIOS = 1, 2, 1 / 2, 3, 1 / 3  # At other ratios the network invents a plausible rhythm.
+# At these ratios to the most probable beat, the network invents a rhythm for free playing.
+_STEADY_RATIOS = 3 / 2, 2 / 3
+_LEVEL_RATIOS = 1, 2, 1 / 2, 3, 1 / 3, *_STEADY_RATIOS
 _LEVEL_WIDTH_OCTAVES = 0.27
 _UNEVEN_METER_TEMPOS_BPM = {4: 115.0, 8: 230.0, 16: 330.0}  # By denominator, as in 5/4 and 7/8.
 
@@ -40,6 +42,7 @@ class Proposal:
     signature: TimeSignature
     period_sec: NDArray
     log_probability: float
+    needs_steady_timing: bool
 
 
 def find_section_starts(levels: NDArray, time_sec: NDArray) -> NDArray[np.int64]:
@@ -74,7 +77,11 @@ def propose_levels(
         distance = abs(LOG_PERIODS - np.log2(ratio) - log_period[:, None])
         mass = (probabilities * (distance < _LEVEL_WIDTH_OCTAVES)).sum(axis=1)
         log_probability = (np.log(mass + 1e-4).mean() + np.log(mass.mean() + 1e-4)) / 2
-        proposals.append(Proposal(signature, ratio * 2 ** log_period[frame], log_probability))
+        proposals.append(
+            Proposal(
+                signature, ratio * 2 ** log_period[frame], log_probability, ratio in _STEADY_RATIOS
+            )
+        )
     return proposals
 
 

@@ -36,6 +36,7 @@ class Reading:
         unit: The distance from the first bar's downbeat, in units.
         position: The distance from the group's own downbeat. An ornament has the next group's.
         is_written: The group is no ornament.
+        steadiness: From 0 for a free player to 1 for a metronome, by this reading's timing error.
         evidence: The log probability of the metre and the beat level; the ranking network's mean
             logit; the path's mean score; the log probability of its bar lines, relative to the
             path's own; and how exactly it explains the timing, as a negative log error.
@@ -47,6 +48,7 @@ class Reading:
     is_written: NDArray[np.bool_]
     predictions: Predictions
     is_swung: bool
+    steadiness: float
     evidence: NDArray
 
     @property
@@ -150,7 +152,7 @@ def decode_readings(
             ]
         )
         arrays = units[index], positions[index], is_written
-        readings.append(Reading(proposal, *arrays, predictions, is_swung, evidence))
+        readings.append(Reading(proposal, *arrays, predictions, is_swung, steadiness, evidence))
     return readings
 
 

@@ -21,7 +21,7 @@ from pianotrans.notation.rhythm.hints import RhythmHints
 from pianotrans.notation.rhythm.passage import Passage
 from pianotrans.notation.rhythm.readings import Reading, decode_readings
 
-_PROPOSAL_COUNT = 6
+_PROPOSAL_COUNT = 7
 _MAX_RANKED_GROUP_COUNT = 500  # A longer section's readings are compared on its start.
 _MIN_OWN_METER_BAR_COUNT = 4  # Fewer given bars of another length keep the beat of their context.
 _BEAT_VALUE_PRIOR = np.array([1, 1.5, 0.7])  # For BEAT_VALUES: most readers expect quarter notes.
@@ -137,6 +137,10 @@ def _rank_readings(
             )
             for x in proposals
         }
+        trusted = [
+            x for x in proposals if by_proposal[x][0].steadiness or not x.needs_steady_timing
+        ]
+        proposals = trusted or proposals
         proposals.sort(key=lambda x: -max(reading.score for reading in by_proposal[x]))
         others = [reading for x in proposals[1:] for reading in by_proposal[x]]
     best, *shifted = sorted(
