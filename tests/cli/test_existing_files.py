@@ -52,7 +52,7 @@ def test_transcribe_does_not_overwrite_another_kind(wav, option, name):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["compare", SCORE, SCORE, "-o", "c.mistakes.csv"],
+        ["compare", SCORE, SCORE, "-o", "c.chords.csv"],
         ["compare", SCORE, SCORE, "-o", "c.extra.csv"],
         ["transcribe", "tune.wav", "-o", "c.bars.csv"],
         ["learn", "tune.wav", "-o", "c.beats.csv"],
