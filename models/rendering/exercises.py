@@ -29,7 +29,7 @@ def generate_exercises(rng: Generator, duration_sec: float) -> NDArray:
                 if time > stop:
                     break
             time += rng.exponential(0.3)
-    return np.array(rows)
+    return np.reshape(rows, (-1, 4))
 
 
 def generate_isolated_notes(rng: Generator, duration_sec: float) -> NDArray:
@@ -41,7 +41,7 @@ def generate_isolated_notes(rng: Generator, duration_sec: float) -> NDArray:
         length = draw_log_uniform(rng, 0.1, 3)
         rows += [(time, time + length, pitch, rng.normal(64, 8)) for pitch in pitches]
         time += length + draw_log_uniform(rng, 0.1, 3)
-    return np.array(rows)
+    return np.reshape(rows, (-1, 4))
 
 
 def _draw_chord(rng: Generator) -> NDArray:

@@ -26,7 +26,6 @@ from pianotrans.runtime.arrays import Matrix
 
 MAX_NOTE_LENGTH = 9 * SAMPLE_RATE
 TIME_SEC = np.arange(MAX_NOTE_LENGTH, dtype=np.float32) / SAMPLE_RATE
-_SYNTHETIC_PROBABILITY = 0.14
 # The level of each register at equal velocity, from the sample sets that keep natural levels.
 _REGISTER_DB = np.interp(PITCHES, [21, 36, 66, 84, 96, 108], [-2, 0, 0, -2.5, -6, -12])
 
@@ -44,14 +43,18 @@ class Instrument:
     """With `variation` 0, the sampled piano as it was recorded."""
 
     def __init__(
-        self, rng: Generator, piano_samples: list[PianoSample], variation: float = 1.0
+        self,
+        rng: Generator,
+        piano_samples: list[PianoSample],
+        variation: float = 1.0,
+        synthetic_probability: float = 0.15,
     ) -> None:
         def draw_by_key(smooth_std: float, rough_std: float) -> NDArray:
             curve = np.interp(PITCHES, np.linspace(21, 108, 5), rng.normal(0, smooth_std, 5))
             return variation * (curve + rng.normal(0, rough_std * rng.uniform(0.3, 1), len(curve)))
 
         self.rng, self.piano_samples, self.variation = rng, piano_samples, variation
-        self.is_synthetic = rng.random() < _SYNTHETIC_PROBABILITY * variation
+        self.is_synthetic = rng.random() < synthetic_probability * variation
         self.is_harmonic = self.is_synthetic and rng.random() < 0.25  # A few pure harmonics.
         # Half the synthetic pianos are as regular as a simple synthesizer.
         self.is_regular = self.is_synthetic and rng.random() < 0.5

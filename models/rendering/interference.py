@@ -30,7 +30,7 @@ KINDS = {
     "chords": (0.1, (-22, 0)),
     "metronome": (0.23, (-18, 0)),
 }
-_TONE_CATEGORIES = {"singing": 0.3, "instruments": 0.27, "soundfont": 0.3, "synthetic": 0.13}
+TONE_CATEGORIES = {"singing": 0.3, "instruments": 0.27, "soundfont": 0.3, "synthetic": 0.13}
 _CLICK_KINDS = {"recorded": 0.4, "synthetic": 0.3, "block": 0.3}
 
 
@@ -70,7 +70,7 @@ def _draw_excerpts(rng: Generator, paths: list[Path], length: int) -> Matrix:
 
 def _draw_tone_source(rng: Generator, data_directory: Path, *, held_out: bool) -> ToneSource:
     while True:
-        category = draw_weighted(rng, _TONE_CATEGORIES)
+        category = draw_weighted(rng, TONE_CATEGORIES)
         if category == "synthetic":
             return SyntheticTones(rng)
         paths = list_sources(data_directory, f"others/{category}", held_out=held_out)

@@ -1,5 +1,6 @@
 """The key and pedal events of a training clip: a varied excerpt, or generated playing."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,17 +16,18 @@ from pianotrans.music.keyboard import PITCHES
 from pianotrans.music.notes import Notes, Pedal, find_next_onsets, is_pedal_down, make_notes
 
 SOURCE_PROBABILITIES = {
-    "piano-midi-de": 0.34,
-    "giantmidi": 0.24,
-    "vienna4x22": 0.09,
+    "piano-midi-de": 0.39,
+    "giantmidi": 0.23,
+    "vienna4x22": 0.08,
     "pop909": 0.05,
     "paow-rehearsal": 0.04,
     "exercises": 0.15,
-    "isolated": 0.09,
+    "isolated": 0.06,
 }
 ONSET, RELEASE, PITCH, VELOCITY = range(4)
 _GENERATORS = {"exercises": generate_exercises, "isolated": generate_isolated_notes}
 _CAPTURED_SOURCES = ("vienna4x22", "paow-rehearsal")  # Measured from a pianist's keys and pedal.
+_HELD_OUT_PIECE = "Chopin_op10_no3"  # The sample on which soft dynamics are tested.
 _MIN_REPEAT_SEC = 0.06
 _NO_PEDAL = np.zeros((1, 2))
 
@@ -45,13 +47,19 @@ class KeyEvents:
         return make_notes(onset, release, pitch, velocity, pedal=self.pedal)
 
 
-def draw_events(rng: Generator, data_directory: Path, duration_sec: float) -> KeyEvents:
-    source = draw_weighted(rng, SOURCE_PROBABILITIES)
+def draw_events(
+    rng: Generator,
+    data_directory: Path,
+    duration_sec: float,
+    source_probabilities: Mapping[str, float] = SOURCE_PROBABILITIES,
+) -> KeyEvents:
+    source = draw_weighted(rng, source_probabilities)
     if source in _GENERATORS:
         rows, controls = _GENERATORS[source](rng, duration_sec), _NO_PEDAL
         pedal_probability = 0.45 if source == "exercises" else 0.15
     else:
         paths = sorted((data_directory / "performances" / source).glob("*.npz"))
+        paths = [path for path in paths if not path.name.startswith(_HELD_OUT_PIECE)]
         rows, controls = load_events(paths[rng.integers(len(paths))])
         rows, controls = _draw_excerpt(rng, rows, controls, duration_sec)
         pedal_probability = 0.55
@@ -130,10 +138,13 @@ def _humanize(rng: Generator, rows: NDArray, pedal: Pedal) -> NDArray:
 
 
 def _vary_dynamics(rng: Generator, rows: NDArray) -> NDArray:
-    """Most clips have a typical mean velocity, and the rest any from pianissimo to fortissimo."""
+    """Most clips stay near their mean velocity, so that the texture predicts it as in real music.
+
+    The rest have any mean from pianissimo to fortissimo, which only the timbre shows.
+    """
     if len(rows):
         deviation = (rows[:, VELOCITY] - rows[:, VELOCITY].mean()) * rng.uniform(0.7, 1.2)
-        mean = np.clip(rng.normal(60, 13), 30, 100)
+        mean = np.clip(rng.normal(rows[:, VELOCITY].mean() + 2, 7), 30, 100)
         if rng.random() < 0.3:
             mean = rng.uniform(26, 108)
             deviation *= np.interp(mean, [26, 50, 85, 108], [0.5, 1, 1, 0.5])

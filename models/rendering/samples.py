@@ -20,8 +20,10 @@ HELD_OUT = (
     *("vocadito_1", "vocadito_14", "solo_female_hildegard"),
     *("violin_minji_kim_bwv1003_mov3", "violin_minji_kim_bwv1003_mov4", "violin_notes"),
     *("sax_tenor_notes", "metronome_woodblock", "dogs"),
-    "wtc_prelude_846",
+    *("wtc_prelude_846", "wtc_fugue_849", "debussy_arabesque_1_prati"),
+    *("chopin_waltz_b150_higuchi", "ravel_tombeau_prelude_david"),
 )
+_MISTUNED_SAMPLES = ("iowa/106_070.ogg", "iowa/107_070.ogg", "iowa/108_070.ogg")  # 50 cents flat.
 ATTACK_SAMPLE_COUNT = int(0.15 * SAMPLE_RATE)
 
 
@@ -49,6 +51,8 @@ def load_piano_samples(piano_directory: Path) -> list[PianoSample]:
     detuning = float(manifest[piano_directory.name]["tuning_cents"]) / 100
     piano_samples = []
     for path in sorted(piano_directory.glob("*.ogg")):
+        if any(map(path.match, _MISTUNED_SAMPLES)):
+            continue
         pitch, velocity = map(int, path.stem.split("_"))
         samples = read_mono(path)
         fade_length = min(len(samples) // 3, SAMPLE_RATE)  # A truncation would resemble a damper.
@@ -56,6 +60,13 @@ def load_piano_samples(piano_directory: Path) -> list[PianoSample]:
         samples /= measure_attack_rms(samples)
         piano_samples.append(PianoSample(pitch + detuning, velocity, samples))
     return piano_samples
+
+
+@cache
+def load_release_samples(data_directory: Path) -> list[Matrix]:
+    """The sounds of keys that return, each with an attack RMS of 0.5."""
+    recordings = map(read_mono, sorted(data_directory.glob("releases/*.ogg")))
+    return [samples / (2 * measure_attack_rms(samples)) for samples in recordings]
 
 
 def load_impulse_response(path: Path) -> Matrix:

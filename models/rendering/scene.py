@@ -15,7 +15,7 @@ from models.rendering.signals import draw_weighted
 from pianotrans.audio.spectrogram import SAMPLE_RATE
 from pianotrans.runtime.arrays import Matrix
 
-_MEDIUM_PROBABILITIES = {"mono": 0.6, "stereo": 0.24, "phone": 0.12, "disc": 0.04}
+_MEDIUM_PROBABILITIES = {"mono": 0.58, "stereo": 0.22, "phone": 0.16, "disc": 0.04}
 _SOURCE_COUNT_PROBABILITIES = (0.5, 0.44, 0.06)  # Of 0, 1 and 2 sources beside the piano.
 _NOISELESS_PROBABILITY = 0.16
 _SAMPLE_RATE_PROBABILITIES = {SAMPLE_RATE: 0.56, 16_000: 0.4, 11_025: 0.02, 8_000: 0.02}
@@ -64,5 +64,10 @@ def record_scene(
     if rng.random() < (0.6 if medium == "phone" else 0.1):
         sample_rate = int(rng.choice([16_000, 24_000]))
         return degradation.apply_codec(rng, sound, sample_rate), sample_rate
+    return resample_scene(rng, sound)
+
+
+def resample_scene(rng: Generator, sound: Matrix) -> tuple[Matrix, int]:
+    """(channels, samples) at a random sample rate, and that rate."""
     sample_rate = draw_weighted(rng, _SAMPLE_RATE_PROBABILITIES)
     return soxr.resample(sound.T.astype(np.float32), SAMPLE_RATE, sample_rate).T, sample_rate

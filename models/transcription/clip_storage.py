@@ -13,8 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from models.rendering.interference import TONE_CATEGORIES
 from models.rendering.samples import list_sources, load_audio, load_piano_samples
-from models.transcription.clips import Clip, make_real_clip, make_rendered_clip
+from models.rendering.tones import extract_tones
+from models.transcription.clips import Clip, make_montage_clip, make_real_clip, make_rendered_clip
 from pianotrans.decoding import evidence as ev
 from pianotrans.decoding.features import INPUT_ROWS, RESIDUAL
 from pianotrans.music.keyboard import KEY_COUNT
@@ -22,7 +24,7 @@ from pianotrans.outputs.writing import open_atomic
 from pianotrans.runtime.workers import count_available_cores
 
 UNKNOWN = 255  # The code of a target that is NaN.
-REAL_CLIP_PERIOD = 8  # One clip in this many is a real recording.
+CLIP_CYCLE = (*(make_rendered_clip, make_real_clip) * 5, make_montage_clip)
 
 # A stored row is (value - OFFSETS) * SCALES: the features, then the targets.
 SCALES = np.r_[np.full(INPUT_ROWS, 32), np.full(ev.EVIDENCE_ROWS, UNKNOWN - 1)].astype(np.float32)
@@ -38,11 +40,7 @@ def write_clips_in_background(
 ) -> Iterator[None]:
     """Render on all cores but one, at low priority, until the block ends or all clips exist."""
     clip_directory.mkdir(parents=True, exist_ok=True)
-    pianos = list_sources(data_directory, "pianos", held_out=False)
-    with ThreadPoolExecutor() as threads:  # The forked processes share these cached recordings.
-        list(threads.map(load_piano_samples, pianos))
-        for pattern in ("others/*/*.opus", "unlabelled/*.ogg"):
-            list(threads.map(load_audio, data_directory.glob(pattern)))
+    preload_recordings(data_directory)
     process_count = max(1, count_available_cores() - 1)
     write = partial(write_clip, data_directory, clip_directory, seed)
     with threadpool_limits(1):
@@ -53,12 +51,22 @@ def write_clips_in_background(
         yield
 
 
+def preload_recordings(data_directory: Path) -> None:
+    """Fill the caches of decoded recordings, which forked processes then share."""
+    pianos = list_sources(data_directory, "pianos", held_out=False)
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(load_piano_samples, pianos))
+        for pattern in ("others/*/*.opus", "unlabelled/*.flac"):
+            list(threads.map(load_audio, data_directory.glob(pattern)))
+        for category in TONE_CATEGORIES:
+            list(threads.map(extract_tones, data_directory.glob(f"others/{category}/*.opus")))
+
+
 def write_clip(data_directory: Path, clip_directory: Path, seed: int, index: int) -> None:
     """Create the clip with this index, unless its file exists."""
-    is_real = index % REAL_CLIP_PERIOD == REAL_CLIP_PERIOD - 1
-    path = clip_directory / f"{index:06}.{'real' if is_real else 'rendered'}.npy"
+    path = clip_directory / f"{index:06}.npy"
     if not path.exists():
-        make_clip = make_real_clip if is_real else make_rendered_clip
+        make_clip = CLIP_CYCLE[index % len(CLIP_CYCLE)]
         clip = make_clip(np.random.default_rng([seed, index]), data_directory)
         with open_atomic(path) as file:
             np.save(file, encode_clip(clip))

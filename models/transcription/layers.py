@@ -95,8 +95,8 @@ class KeyMix(nn.Module):
             "interval_index", keys[:, None] - keys + KEY_COUNT - 1, persistent=False
         )
 
-    def forward(self, x: Tensor) -> Tensor:
-        x = self.project(x).permute(0, 3, 1, 2)
+    def forward(self, x: Tensor, input_grid: Grid) -> Tensor:
+        x = self.project(x, input_grid).permute(0, 3, 1, 2)
         if is_exporting():
             codes, scales = encode_weights(self.by_interval)
             scales = scales[:, None, None].expand(-1, 1, KEY_COUNT)
@@ -124,17 +124,19 @@ class KeyBlock(nn.Module):
         *,
         causal: bool = False,
         skip_gain: float = 1,
+        input_grid: Grid = SIGNED,
     ) -> None:
         super().__init__()
-        self.skip_gain = skip_gain
+        self.skip_gain, self.input_grid = skip_gain, input_grid
         padding = (2 * dilation, 0) if causal else (dilation, dilation)
         self.time = QuantizedConv(width, width, 3, dilation=dilation, padding=padding)
         self.keys = KeyMix(width)
         self.output = QuantizedConv(width, width, gain=0.4)
 
     def forward(self, x: Tensor) -> Tensor:
-        hidden = add_quantized(self.time(x), self.keys(x), RECTIFIED)
-        return add_quantized(x, self.output(hidden, RECTIFIED), x_gain=self.skip_gain)
+        grid = self.input_grid
+        hidden = add_quantized(self.time(x, grid), self.keys(x, grid), RECTIFIED)
+        return add_quantized(x, self.output(hidden, RECTIFIED), x_gain=self.skip_gain, x_grid=grid)
 
 
 class DequantizingBlock(nn.Module):

@@ -8,18 +8,18 @@ from pianotrans.decoding import evidence as ev
 from pianotrans.music.keyboard import KEY_COUNT
 
 # In the order of the evidence's planes, then the pedal.
-_WEIGHTS = (1.0, 0.16, 0.3, 0.06, 1.5, 0.35, 0.3)
+_WEIGHTS = (1.0, 0.16, 0.35, 0.08, 1.5, 0.45, 0.5)
 _LEVEL_CENTRING = 0.8  # A room shifts all levels alike, so differences within a crop count most.
 
 
 def compute_losses(output: Tensor, target: Tensor) -> Tensor:
     """The loss per frame of each plane and of the pedal, for (batch, EVIDENCE_ROWS, frames)."""
     planes = zip(output.split(KEY_COUNT, dim=1), target.split(KEY_COUNT, dim=1), strict=True)
-    terms = [compute_plane_loss(plane, *pair) for plane, pair in enumerate(planes)]
+    terms = [_compute_plane_loss(plane, *pair) for plane, pair in enumerate(planes)]
     return torch.stack(terms) / (target.shape[0] * target.shape[2])
 
 
-def compute_plane_loss(plane: int, predicted: Tensor, expected: Tensor) -> Tensor:
+def _compute_plane_loss(plane: int, predicted: Tensor, expected: Tensor) -> Tensor:
     """The weighted sum over cells of one plane, in three dimensions. NaN targets are skipped."""
     mask, expected = ~expected.isnan(), expected.nan_to_num()
     if plane in (ev.LEVEL, ev.TIMBRE):

@@ -42,12 +42,4 @@ def load_weights(path: Path) -> Network:
     network = Network()
     with np.load(path) as arrays:
         network.load_state_dict({name: torch.from_numpy(x) for name, x in arrays.items()})
-    return network
-
-
-def blend_weights(path: Path, start_path: Path, fraction: float) -> None:
-    """Replace the weights at `path` with those `fraction` of the way to them from `start_path`."""
-    network, start = load_weights(path), load_weights(start_path).state_dict()
-    for name, tensor in network.state_dict().items():
-        tensor.copy_(start[name].lerp(tensor, fraction))
-    save_weights(network, path)
+    return network.eval()

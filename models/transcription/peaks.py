@@ -12,7 +12,8 @@ from pianotrans.music.keyboard import KEY_COUNT
 
 _MIN_LOGIT = -3.5
 _MAX_PEAKS = 2048  # In one window. It bounds the time and memory that noise can take.
-_TRAINING_PEAKS = 320  # In each crop of a batch, padding included.
+_TRAINING_PEAKS = 384  # In each crop of a batch, padding included.
+_INPUT_DROPOUT = 0.08
 PADDING_FRAME = -10_000  # Outside the attention range of all real peaks.
 # The frames, relative to the peak, that are read from each source.
 _PARTIAL_OFFSETS = (-4, -2, -1, 0, 1, 2, 4, 8, 13, 20)
@@ -65,7 +66,7 @@ class Peaks(nn.Module):
             register * register,
             register.abs(),
         ]
-        return key, frame, self.stem(torch.cat(inputs, 2))
+        return key, frame, self.stem(F.dropout(torch.cat(inputs, 2), _INPUT_DROPOUT, self.training))
 
 
 def _find_peaks(logits: Tensor) -> tuple[Tensor, Tensor]:

@@ -45,10 +45,12 @@ def dequantize(x: Tensor, grid: Grid = SIGNED) -> Tensor:
     return x
 
 
-def add_quantized(x: Tensor, y: Tensor, output_grid: Grid = SIGNED, x_gain: float = 1) -> Tensor:
-    """`x_gain * x + y` for two SIGNED tensors. `y` is broadcast to the shape of `x`."""
+def add_quantized(
+    x: Tensor, y: Tensor, output_grid: Grid = SIGNED, x_gain: float = 1, x_grid: Grid = SIGNED
+) -> Tensor:
+    """`x_gain * x + y`. `y` is SIGNED, and is broadcast to the shape of `x`."""
     if is_exporting():
-        x_grid = SIGNED._replace(scale=x_gain * SIGNED.scale)
+        x_grid = x_grid._replace(scale=x_gain * x_grid.scale)
         operands = [x, *x_grid.make_operands(), y, *SIGNED.make_operands()]
         operands += output_grid.make_operands()
         return emit_operator("com.microsoft::QLinearAdd", x.shape, operands)

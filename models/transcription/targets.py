@@ -1,5 +1,7 @@
 """The evidence that the network should output for a clip. NaN marks what is unknown."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,12 +19,13 @@ from pianotrans.music.notes import (
 from pianotrans.runtime.arrays import Matrix
 
 _ONSET_RADIUS, _SOUND_END_RADIUS = 2, 3  # Of the triangles, in frames.
-_LEVEL_OFFSET_DB = 12  # Centres the level targets on zero.
+_MASK_RADIUS = 3
+LEVEL_OFFSET_DB = 12  # Centres the level targets on zero.
 _CUT_IN_SEC = -0.01  # A note struck earlier than this only rings into the clip.
 
 
 def make_targets(notes: Notes, pedal: Pedal, gain_db: float, frames: range) -> Matrix:
-    """(EVIDENCE_ROWS, frames) for rendered audio.
+    """(EVIDENCE_ROWS, frames) for a sound with these notes and this pedal.
 
     Args:
         gain_db: The level of a note of velocity 64 against the recording's level.
@@ -40,7 +43,7 @@ def make_targets(notes: Notes, pedal: Pedal, gain_db: float, frames: range) -> M
     index, cells = _draw_triangles(planes[ev.ONSET], key[struck], onset[struck], _ONSET_RADIUS)
     force_db = velocity_to_db(notes["velocity"][struck][index])
     planes[ev.TIMBRE][cells] = force_db / ev.LEVEL_UNIT_DB
-    planes[ev.LEVEL][cells] = (force_db + gain_db + _LEVEL_OFFSET_DB) / ev.LEVEL_UNIT_DB
+    planes[ev.LEVEL][cells] = (force_db + gain_db + LEVEL_OFFSET_DB) / ev.LEVEL_UNIT_DB
     planes[ev.LEVEL :, planes[ev.ONSET] < 0.4] = np.nan
     for plane, stop in ((ev.SOUNDING, end), (ev.HELD, release)):
         planes[plane] = make_piano_roll(key, onset, stop, (KEY_COUNT, len(frames)))
@@ -48,15 +51,29 @@ def make_targets(notes: Notes, pedal: Pedal, gain_db: float, frames: range) -> M
     return target
 
 
-def make_onset_targets(notes: Notes, is_certain: NDArray[np.bool_], frames: range) -> Matrix:
-    """The same for model-labelled audio: only onsets, and not those near an uncertain note."""
-    target = np.full((ev.EVIDENCE_ROWS, len(frames)), np.nan, np.float32)
-    key, onset = notes["pitch"] - LOWEST_PITCH, notes["onset_sec"] * FRAME_RATE - frames.start
-    plane = ev.get_planes(target)[ev.ONSET]
-    plane[:] = 0
-    _, uncertain_cells = _draw_triangles(plane, key[~is_certain], onset[~is_certain], 3)
-    _draw_triangles(plane, key[is_certain], onset[is_certain], _ONSET_RADIUS)
-    plane[uncertain_cells] = np.nan
+def average_targets(targets: Sequence[Matrix]) -> Matrix:
+    """Soft targets from several labellings of one sound. Each cell averages its known values."""
+    known_counts = sum(~np.isnan(target) for target in targets)
+    with np.errstate(invalid="ignore"):
+        return np.divide(np.nansum(targets, axis=0), known_counts, dtype=np.float32)
+
+
+def mask_notes(target: Matrix, notes: Notes, frames: range) -> None:
+    """Set the logit planes of `target` to NaN around each of `notes`."""
+    onset = notes["onset_sec"] * FRAME_RATE - frames.start
+    key, end = notes["pitch"] - LOWEST_PITCH, onset + notes["sounding_sec"] * FRAME_RATE
+    planes, shape = ev.get_planes(target), (KEY_COUNT, len(frames))
+    start = onset - _MASK_RADIUS
+    planes[ev.ONSET, make_piano_roll(key, start, onset + _MASK_RADIUS, shape)] = np.nan
+    planes[ev.SOUNDING : ev.LEVEL, make_piano_roll(key, start, end + _MASK_RADIUS, shape)] = np.nan
+
+
+def mix_targets(louder: Matrix, softer: Matrix) -> Matrix:
+    """The target for the sum of two sounds. The pedal is unknown where theirs differ."""
+    target = np.maximum(louder, softer)
+    forces = slice(ev.LEVEL * KEY_COUNT, ev.PEDAL_ROW)
+    target[forces] = np.where(np.isnan(louder[forces]), softer[forces], louder[forces])
+    target[ev.PEDAL_ROW, np.abs(louder[ev.PEDAL_ROW] - softer[ev.PEDAL_ROW]) > 0.5] = np.nan
     return target
 
 

@@ -2,16 +2,13 @@
 
 import time
 from pathlib import Path
-from typing import Protocol
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
 
 from models.optimization import Optimizer, Schedule
 from models.transcription.clip_storage import read_new_clips
 from models.transcription.network import Network, save_weights
+from models.transcription.network_objective import NetworkObjective
 
 _WARM_UP_STEPS = 100
 _DECAY_FRACTION = 0.65
@@ -19,20 +16,9 @@ _MIN_CLIPS = 100
 _LOAD_INTERVAL_SEC, _CHECKPOINT_INTERVAL_SEC = 5, 30
 
 
-class Objective(Protocol):
-    """The parameters to train, and the loss terms of a random batch from the clips so far."""
-
-    parameters: dict[str, nn.Parameter]
-    learning_rate: float
-
-    def add_clip(self, codes: NDArray[np.uint8]) -> None: ...
-
-    def compute_batch_losses(self) -> Tensor: ...
-
-
 def train_network(
     network: Network,
-    objective: Objective,
+    objective: NetworkObjective,
     clip_directory: Path,
     output_path: Path,
     duration_sec: float,
@@ -50,7 +36,6 @@ def train_network(
     while len(clip_names) < _MIN_CLIPS:
         time.sleep(1)
         load_clips()
-    objective.compute_batch_losses().sum().backward()  # Any compilation precedes the timing.
     history, start_time, elapsed, is_last = [], time.monotonic(), 0.0, False
     while not is_last:
         losses = objective.compute_batch_losses()
@@ -61,6 +46,8 @@ def train_network(
             load_clips()
         is_last = elapsed >= duration_sec
         if is_last or previous // _CHECKPOINT_INTERVAL_SEC < elapsed // _CHECKPOINT_INTERVAL_SEC:
+            if not losses.isfinite().all():
+                raise FloatingPointError(f"the loss is {losses} at step {optimizer.step_count}")
             save_weights(network, output_path)
             means = " ".join(f"{mean:.4f}" for mean in torch.stack(history).mean(dim=0))
             step = optimizer.step_count

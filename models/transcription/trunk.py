@@ -18,14 +18,17 @@ from models.transcription.layers import (
 from models.transcription.quantization import RECTIFIED, add_quantized, dequantize, quantize
 from models.transcription.rows import get_partial_rows
 from pianotrans.decoding.evidence import ONSET, PLANE_COUNT, SOUND_END
-from pianotrans.decoding.features import INPUT_ROWS, RESIDUAL, STRIDE
+from pianotrans.decoding.features import INPUT_ROWS, RESIDUAL, SPECTRUM, STRIDE
 from pianotrans.music.keyboard import KEY_COUNT
 
-WIDTH, SLOW_WIDTH, GLOBAL_WIDTH = 64, 64, 64
+WIDTH, SLOW_WIDTH, GLOBAL_WIDTH = 64, 64, 96
 CONTEXT_FRAMES = (128, 80)  # The receptive field of a peak's embedding, before and after.
 _SLOW_FACTOR = STRIDE // 2  # Trunk steps in one step of the slow path.
 _ZONE_COUNT = 8  # Ranges of keys that the global path pools separately.
 _REGISTER_KNOT_COUNT = 12
+# The global path also reads the spectral envelope, which holds the pedal's noise and resonance.
+_ENVELOPE_BAND_ROWS, _ENVELOPE_CENTRE = 8, 2.0
+_ENVELOPE_BAND_COUNT = SPECTRUM.stop // _ENVELOPE_BAND_ROWS
 
 
 class Trunk(nn.Module):
@@ -48,8 +51,7 @@ class Trunk(nn.Module):
 
         self.stem = QuantizedConv(self.rows.shape[1], WIDTH, 4, gain=0.3, stride=2, padding=(1, 1))
         self.by_register = nn.Parameter(torch.zeros(_REGISTER_KNOT_COUNT, WIDTH))
-        self.stem_output = QuantizedConv(WIDTH, WIDTH)
-        self.early = nn.Sequential(KeyBlock(WIDTH, 1), KeyBlock(WIDTH, 2))
+        self.early = nn.Sequential(KeyBlock(WIDTH, 1, input_grid=RECTIFIED), KeyBlock(WIDTH, 2))
         self.down = QuantizedConv(WIDTH, SLOW_WIDTH, _SLOW_FACTOR, gain=0.7, stride=_SLOW_FACTOR)
         self.slow = nn.Sequential(
             KeyBlock(SLOW_WIDTH, 1),
@@ -58,10 +60,9 @@ class Trunk(nn.Module):
         )
         self.up = QuantizedConv(2 * SLOW_WIDTH, WIDTH, gain=0.4)
         self.summary = QuantizedConv(WIDTH, MIX_WIDTH)
-        self.keyboard = nn.Sequential(
-            TimeConv(_ZONE_COUNT * MIX_WIDTH, GLOBAL_WIDTH),
-            *(GlobalBlock(GLOBAL_WIDTH, dilation) for dilation in (1, 2, 4)),
-        )
+        self.zone_stem = TimeConv(_ZONE_COUNT * MIX_WIDTH, GLOBAL_WIDTH)
+        self.envelope_stem = TimeConv(_ENVELOPE_BAND_COUNT, GLOBAL_WIDTH, 2, gain=0.1, stride=2)
+        self.keyboard = nn.Sequential(*(GlobalBlock(GLOBAL_WIDTH, x) for x in (1, 2, 4)))
         self.broadcast = TimeConv(GLOBAL_WIDTH, WIDTH, gain=0.2)
         self.late = KeyBlock(WIDTH, 1, skip_gain=0.5)
         self.final = DequantizingBlock(WIDTH, 3)
@@ -76,14 +77,17 @@ class Trunk(nn.Module):
         x = quantize(2 * (features - self.input_centre)).index_select(1, self.rows.flatten())
         x = self.stem(x.transpose(1, 2).reshape(batch, -1, *self.rows.shape))
         x = add_quantized(x, quantize(self.register_basis @ self.by_register), RECTIFIED)
-        x = self.early(self.stem_output(x, RECTIFIED))
+        x = self.early(x)
         coarse = self.down(x)
         slow = self.up(torch.cat([self.slow(coarse), coarse], 3))[:, :, None]
         x = add_quantized(x.reshape(batch, -1, _SLOW_FACTOR, KEY_COUNT, WIDTH), slow, x_gain=0.77)
         x = x.reshape(batch, -1, KEY_COUNT, WIDTH)
         summary = dequantize(self.summary(x, output_grid=RECTIFIED), RECTIFIED)
         zones = summary.reshape(-1, KEY_COUNT // _ZONE_COUNT, MIX_WIDTH).mean(dim=1)
-        keyboard = self.keyboard(zones.reshape(batch, -1, 1, _ZONE_COUNT * MIX_WIDTH))
+        zones = zones.reshape(batch, -1, 1, _ZONE_COUNT * MIX_WIDTH)
+        bands = features[:, SPECTRUM].reshape(batch, _ENVELOPE_BAND_COUNT, _ENVELOPE_BAND_ROWS, -1)
+        envelope = bands.mean(dim=2).transpose(1, 2)[:, :, None] - _ENVELOPE_CENTRE
+        keyboard = self.keyboard(self.zone_stem(zones) + self.envelope_stem(envelope))
         hidden = self.final(self.late(add_quantized(x, quantize(self.broadcast(keyboard)))))
         # Each head gives its first frame's values, then its second frame's.
         planes = self.key_head(hidden).transpose(2, 3).reshape(batch, -1, PLANE_COUNT * KEY_COUNT)

@@ -9,10 +9,8 @@ from models.rendering.performance import SOURCE_PROBABILITIES, KeyEvents
 from models.rendering.tones import SyntheticTones, extract_tones
 from models.transcription.clip_storage import encode_clip
 from models.transcription.clips import make_rendered_clip
-from models.transcription.targets import make_onset_targets
 from pianotrans.audio.spectrogram import SAMPLE_RATE
 from pianotrans.formats.midi import read_note_rows
-from pianotrans.music.notes import make_notes
 from tests.synthesis import DATA, SAMPLES, compute_onset_f1
 
 
@@ -35,14 +33,6 @@ def test_tones_are_extracted_with_their_pitches(tmp_path):
     tones = [np.pad(source.render_tone(rng, pitch, SAMPLE_RATE), 4000) for pitch in pitches]
     soundfile.write(tmp_path / "tones.wav", 0.05 * np.concatenate(tones), SAMPLE_RATE)
     assert sorted(set(extract_tones(tmp_path / "tones.wav").pitches.round())) == pitches
-
-
-def test_uncertain_labels_are_masked_and_certain_ones_are_triangles():
-    notes = make_notes([0.2, 0.6], [0.4, 0.8], [21, 22])
-    target = make_onset_targets(notes, np.array([True, False]), range(50))
-    np.testing.assert_allclose(target[0, 8:13], [0, 0.5, 1, 0.5, 0])
-    assert np.flatnonzero(np.isnan(target[1])).tolist() == [28, 29, 30, 31, 32]
-    assert np.isnan(target[88:]).all()
 
 
 @pytest.mark.skipif(not DATA.exists(), reason="needs the sampled pianos")
