@@ -18,7 +18,6 @@ from models.transcription.trunk import CONTEXT_FRAMES
 from pianotrans.decoding.evidence import DecoderParameters
 from pianotrans.decoding.features import INPUT_ROWS, STRIDE
 from pianotrans.decoding.learned import MODEL_FILES, PARAMETERS_FILE, Draft
-from pianotrans.outputs.writing import write_atomic
 
 _DRAFT_NAMES = list(Draft._fields)
 _EXAMPLE_FEATURES = torch.zeros(1, INPUT_ROWS, 16 * STRIDE)
@@ -36,13 +35,13 @@ def export_network(network: Network, parameters: DecoderParameters, output_direc
     output_directory.mkdir(parents=True, exist_ok=True)
     for name, model in zip(MODEL_FILES, models, strict=True):
         _store_matrices_as_float16(model.graph)
-        write_atomic(output_directory / name, model.SerializeToString())
+        (output_directory / name).write_bytes(model.SerializeToString())
     write_parameters(parameters, output_directory)
 
 
 def write_parameters(parameters: DecoderParameters, output_directory: Path) -> None:
     description = {"context_frames": CONTEXT_FRAMES, "reading": vars(parameters)}
-    write_atomic(output_directory / PARAMETERS_FILE, json.dumps(description).encode() + b"\n")
+    (output_directory / PARAMETERS_FILE).write_bytes(json.dumps(description).encode() + b"\n")
 
 
 def trace_draft(network: Network) -> onnx.ModelProto:

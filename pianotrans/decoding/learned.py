@@ -25,7 +25,7 @@ MODEL_FILES = ("draft.onnx", "review.onnx")
 PARAMETERS_FILE = "network.json"
 REVIEW_CONTEXT = 384  # The review's receptive field, in frames on each side.
 MU_STEPS = 4  # The network is no more accurate when H has converged further.
-# Real pianos measure louder than the rendered training pianos, especially in the bass.
+# The network measures real pianos too loud, especially in the bass.
 VELOCITY_CALIBRATION = VelocityCalibration(
     bass_correction_db=-4.7, treble_correction_db=-0.9, contrast=0.97
 )

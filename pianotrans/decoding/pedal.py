@@ -10,7 +10,7 @@ from pianotrans.runtime.arrays import Matrix
 
 # The summed logits that a press, or a lift between two presses, needs is twice this. Higher values
 # remove more flutter, and more of the short lifts of legato pedalling.
-SWITCH_PENALTY = 0.8
+SWITCH_PENALTY = 0.5
 MIN_PRESS_SEC = 0.15
 CERTAIN_LOGIT = 3.0  # A press that reaches this is kept even under one note.
 

@@ -21,7 +21,7 @@ from pianotrans.runtime.arrays import Matrix
 
 MAX_NOTE_FRAMES = 24 * FRAME_RATE
 _HELD_WEIGHT = 0.3
-_HELD_BIAS = 0.5  # Under the pedal a release is barely audible, and pianists release early.
+_HELD_BIAS = 0.2  # Under the pedal a release is barely audible, and pianists release early.
 
 # Frames and sums count from the interval's start. "Damped" releases are those whose sound ends
 # within the interval; the sound of "sustained" ones continues past it, to `sustained_end`.

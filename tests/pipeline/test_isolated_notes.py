@@ -1,7 +1,6 @@
 """Notes with little context: after digital silence, at the first sample, or on the lowest key."""
 
 import numpy as np
-import pytest
 
 import pianotrans
 from pianotrans.analysis.evaluation import match_notes
@@ -26,7 +25,6 @@ def test_note_after_digital_silence():
     assert find_missed_pitches(range(36, 97, 6), 1.0, after_zeros=True) == []
 
 
-@pytest.mark.xfail(strict=True, reason="three synthetic notes are just under the threshold")
 def test_bass_note_at_first_sample():
     assert find_missed_pitches(range(24, 49, 4), 0.0) == []
 

@@ -135,7 +135,6 @@ def test_velocities_are_not_normalized_to_full_range():
     assert found.std() < 1.3 * truth.std()
 
 
-@pytest.mark.xfail(strict=True, reason="the timbre of this sampled piano is read as too loud")
 def test_soft_piece_has_no_fortissimo_note():
     assert pianotrans.transcribe(SAMPLES / "chopin.wav").notes["velocity"].max() < 100
 
