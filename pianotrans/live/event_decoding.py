@@ -18,6 +18,7 @@ _VELOCITY_HISTORY_NOTES = 256  # The velocity scale and the keys' offsets come f
 _MAX_LEVEL_CHANGE_DB = 18.0  # A larger one is another gain, or a loud noise, and not dynamics.
 _MAX_LATE_FRAMES = 1.5  # An onset further before the last event is dropped, and not moved to it.
 _PEDAL_TAIL_FRAMES = 2 * FRAME_RATE  # A press can start this long after the last key's release.
+_MIN_EVIDENCE_FRAMES = 8  # After a note's onset, before its release is final.
 _Change = tuple[float, str, int, int]  # The frame, kind, key and velocity.
 
 
@@ -51,8 +52,12 @@ class EventDecoder:
         if self._pedal_down_frame is None and not changes:  # The keys replace a rejected press.
             is_pedal_down[:] = False
         releases = self._find_releases(evidence, is_pedal_down, first_frame, peaks)
+        # A note's first frames may not look sounding yet, so an early release awaits more frames.
+        is_confirmed = first_frame + evidence.shape[1] - self._onset_frames > _MIN_EVIDENCE_FRAMES
         changes += [
-            (frame, "note_off", key, 0) for key, frame in releases if frame < stop_frame - 1
+            (frame, "note_off", key, 0)
+            for key, frame in releases
+            if frame < stop_frame - 1 and is_confirmed[key]
         ]
         peaks = peaks[peaks["frame"] < stop_frame]
         onsets = peaks[["onset_frame", "key"]].tolist()
