@@ -1,6 +1,9 @@
 """The only import of ONNX Runtime, which turns its telemetry off."""
 
 import os
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 
@@ -17,3 +20,19 @@ def create_session(model: bytes, thread_count: int = 1) -> Any:
     options.enable_mem_pattern = False  # Enabled, it doubles memory use.
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+@cache
+def load_session(path: Path) -> Any:
+    """Return the one-thread session of the ONNX file at `path`, which is read once."""
+    return create_session(path.read_bytes())
+
+
+def iter_context_windows(
+    step_count: int, window_length: int, context_length: int
+) -> Iterator[tuple[slice, slice]]:
+    """Yield each window of a sequence with its context, and the window's rows within that."""
+    for start in range(0, step_count, window_length):
+        before = min(start, context_length)
+        stop = min(start + window_length + context_length, step_count)
+        yield slice(start - before, stop), slice(before, before + window_length)

@@ -10,11 +10,10 @@ from unicodedata import east_asian_width
 
 import verovio
 
-from pianotrans.notation.printing.layout import PAGE_SIZES_MM, Layout, sanitize_title
+from pianotrans.notation.printing.layout import Layout, sanitize_title
 from pianotrans.notation.printing.music_font import resolve_music_text
 from pianotrans.runtime.errors import PianotransError
 
-PAGE_HEIGHT_MM = round(PAGE_SIZES_MM["a4"][1])
 _OPTIONS = {
     "spacingStaff": 10,
     "spacingSystem": 8,

@@ -1,15 +1,13 @@
 """Inference with the beat network and the ranking network."""
 
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pianotrans.notation.rhythm.beat_classes import CLASS_COUNTS
 from pianotrans.notation.rhythm.beat_features import CONDITION_COUNT
-from pianotrans.runtime.inference import create_session
+from pianotrans.runtime.inference import iter_context_windows, load_session
 
 MODEL_DIRECTORY = Path(__file__).parents[2] / "data"
 _WINDOW_LENGTH = 2048  # In onset groups. It bounds the networks' memory.
@@ -18,19 +16,13 @@ _CONTEXT_LENGTH = 128
 Predictions = dict[str, NDArray[np.float32]]
 
 
-@cache
-def _load_session(path: Path) -> Any:
-    return create_session(path.read_bytes())
-
-
 def _run_network(file_name: str, **inputs: NDArray) -> list[NDArray]:
     """Run on overlapping windows along the first axis of `inputs`."""
-    session, windows = _load_session(MODEL_DIRECTORY / file_name), []
-    for start in range(0, len(next(iter(inputs.values()))), _WINDOW_LENGTH):
-        before = min(start, _CONTEXT_LENGTH)
-        rows = slice(start - before, start + _WINDOW_LENGTH + _CONTEXT_LENGTH)
-        outputs = session.run(None, {name: values[rows] for name, values in inputs.items()})
-        windows.append([output[before : before + _WINDOW_LENGTH] for output in outputs])
+    session, windows = load_session(MODEL_DIRECTORY / file_name), []
+    group_count = len(next(iter(inputs.values())))
+    for context, rows in iter_context_windows(group_count, _WINDOW_LENGTH, _CONTEXT_LENGTH):
+        outputs = session.run(None, {name: values[context] for name, values in inputs.items()})
+        windows.append([output[rows] for output in outputs])
     return [np.concatenate(parts) for parts in zip(*windows, strict=True)]
 
 
